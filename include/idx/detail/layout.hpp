@@ -1,0 +1,124 @@
+// Maps a flat position to byte offsets in several operands at once.
+#pragma once
+
+#include "tensor.hpp"
+
+namespace idx::detail {
+
+__extension__ using uint128 = unsigned __int128;
+__extension__ using int128 = __int128;
+
+// Division of [0, 2^63) by an invariant of at least 2, as a multiplication.
+struct divisor {
+  int64_t value;
+  uint64_t reciprocal;
+
+  static divisor of(int64_t value) {
+    const auto d = static_cast<uint64_t>(value);
+    return {value, static_cast<uint64_t>(((uint128{1} << (63 + bit_width(d - 1))) + d - 1) / d)};
+  }
+
+  [[nodiscard]] IDX_INLINE int64_t divide(int64_t n) const {
+#ifdef __CUDA_ARCH__
+    const uint64_t high = __umul64hi(n, reciprocal);
+#else
+    const auto high = static_cast<uint64_t>(uint128{static_cast<uint64_t>(n)} * reciprocal >> 64);
+#endif
+    return static_cast<int64_t>(high >> (bit_width(static_cast<uint64_t>(value - 1)) - 1));
+  }
+};
+
+template <int Operands>
+struct offsets {
+  int64_t of[Operands];
+  IDX_INLINE int64_t operator[](int operand) const { return of[operand]; }
+};
+
+// Dimensions are held innermost first, merged wherever every operand allows. There is always one.
+template <int Operands>
+struct layout {
+  struct axis {
+    divisor extent;  // the outermost axis is never divided by
+    offsets<Operands> stride;
+  };
+
+  int rank = 1;
+  int64_t size = 1;
+  axis axes[max_rank + 1];  // one more for the words within an element
+
+  layout() { axes[0] = {{1, 0}, {}}; }  // NOLINT(*-member-init): axes past `rank` are never read
+
+  // Adds a dimension outside all that are there.
+  void wrap(int64_t extent, const offsets<Operands>& stride) {
+    if (extent == 1 || size == 0) return;
+    if (size == 1 || extent == 0) {
+      rank = 1;
+      axes[0] = {{extent, 0}, stride};
+    } else if (axis& last = axes[rank - 1]; continues(last, stride)) {
+      last.extent.value *= extent;
+    } else {
+      last.extent = divisor::of(last.extent.value);
+      axes[rank++] = {{extent, 0}, stride};
+    }
+    size *= extent;
+  }
+
+  void wrap(const layout& outer, int from_axis = 0) {
+    for (int d = from_axis; d < outer.rank; ++d) wrap(outer.extent(d), outer.axes[d].stride);
+  }
+
+  [[nodiscard]] IDX_INLINE int64_t extent(int d) const { return axes[d].extent.value; }
+  [[nodiscard]] IDX_INLINE int64_t stride(int d, int operand = 0) const {
+    return axes[d].stride[operand];
+  }
+
+  // The offsets of a flat position among the axes from `d` outwards.
+  [[nodiscard]] IDX_INLINE offsets<Operands> at(int64_t position, int d = 0) const {
+    offsets<Operands> result{};
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+    for (; d < rank - 1; ++d) {
+      const int64_t rest = axes[d].extent.divide(position);
+      const int64_t coordinate = position - rest * extent(d);
+      for (int k = 0; k < Operands; ++k) result.of[k] += coordinate * stride(d, k);
+      position = rest;
+    }
+    for (int k = 0; k < Operands; ++k) result.of[k] += position * stride(rank - 1, k);
+    return result;
+  }
+
+  // The bitwise OR of the strides from axis `d` outwards: its lowest bit is their alignment.
+  [[nodiscard]] uint64_t stride_bits(int operand, int d = 0) const {
+    uint64_t bits = 0;
+    for (; d < rank; ++d) bits |= static_cast<uint64_t>(stride(d, operand));
+    return bits;
+  }
+
+ private:
+  static bool continues(const axis& inner, const offsets<Operands>& stride) {
+    for (int k = 0; k < Operands; ++k) {
+      if (stride[k] != inner.stride[k] * inner.extent.value) return false;
+    }
+    return true;
+  }
+};
+
+// Walks a tensor in logical row-major order.
+inline layout<1> row_major_walk(const tensor& t) {
+  layout<1> walk;
+  for (int d = t.rank() - 1; d >= 0; --d) walk.wrap(t.shape[d], {{t.strides[d]}});
+  return walk;
+}
+
+// Grows `item` over an innermost axis that is contiguous in operands 0 and 1, and drops that axis.
+template <int Operands>
+layout<Operands> absorb_contiguous(const layout<Operands>& walk, int64_t& item) {
+  if (walk.stride(0, 0) != item || walk.stride(0, 1) != item) return walk;
+  item *= walk.extent(0);
+  layout<Operands> rest;
+  rest.wrap(walk, 1);
+  return rest;
+}
+
+}  // namespace idx::detail

@@ -1,0 +1,126 @@
+// From a selection to an addressing.
+#pragma once
+
+#include "addressing.hpp"
+
+namespace idx::detail {
+
+// Splits the result's dims into positions and columns, and numbers the slots in memory order.
+class lowering {
+ public:
+  lowering(const selection& chosen, const tensor& dense, bool writes)
+      : chosen_{chosen}, table_{chosen.table}, dense_{dense} {
+    for (int d = 0; d < table_.rank(); ++d) {
+      bool moves = writes && table_.strides[d] == 0;
+      for (const subscript& s : chosen.subscripts) moves = moves || index_stride(s, d) != 0;
+      if (moves && table_.shape[d] > 1) position_dims_ |= 1U << d;
+    }
+    a_.table = table_.data;
+    a_.dense = dense.data;
+    a_.item = table_.item;
+    a_.readable = writes ? footprint(dense) : table_footprint();
+    add_keys();
+    add_positions(number_slots());
+    add_columns(writes ? table_ : dense);
+  }
+
+  [[nodiscard]] const addressing& result() const { return a_; }
+
+ private:
+  [[nodiscard]] bool is_position(int d) const { return (position_dims_ >> d & 1U) != 0; }
+  [[nodiscard]] bool is_batch(int d) const { return is_position(d) && table_.strides[d] != 0; }
+
+  static int64_t aligned(const subscript& s, const dims& strides, int d) {
+    const int own = d - (s.end - strides.size());
+    return own >= 0 && d < s.end && s.index.tensor().shape[own] > 1 ? strides[own] : 0;
+  }
+  static int64_t index_stride(const subscript& s, int d) {
+    return aligned(s, s.index.tensor().strides, d);
+  }
+
+  [[nodiscard]] byte_range table_footprint() const {
+    byte_range range = footprint(table_);
+    for (const subscript& s : chosen_.subscripts) {
+      for (int d = 0; d < s.along.rank; ++d) {
+        const int64_t reach = (s.along.extent(d) - 1) * s.along.stride(d);
+        (reach < 0 ? range.begin : range.end) += static_cast<uint64_t>(reach);
+      }
+    }
+    return range;
+  }
+
+  void add_keys() {
+    a_.keys.reserve(chosen_.subscripts.size());
+    for (const subscript& s : chosen_.subscripts) {
+      const tensor& index = s.index.tensor();
+      const dims counting = row_major_strides(index.shape, 1);
+      a_.keys.push_back({index.data, index_type::of(s.index), s.rule, 0, {}});
+      for (int d = table_.rank() - 1; d >= 0; --d) {
+        if (!is_position(d)) continue;
+        a_.keys.back().walk.wrap(table_.shape[d], {{index_stride(s, d), aligned(s, counting, d)}});
+      }
+    }
+  }
+
+  // Sets the keys' multipliers and returns the batch dims'.
+  dims number_slots() {
+    std::array<std::pair<int64_t, int>, 2 * size_t{max_rank} + 2> order;  // a key, or ~dim
+    auto* last = order.data();
+    for (size_t k = 0; k < a_.keys.size(); ++k) {
+      *last++ = {absolute(chosen_.subscripts[k].along.stride(0)), static_cast<int>(k)};
+    }
+    for (int d = 0; d < table_.rank(); ++d) {
+      if (is_batch(d)) *last++ = {absolute(table_.strides[d]), ~d};
+    }
+    dims multipliers = repeated(table_, table_.shape).strides;
+    for (auto* next = order.data(); next != last; ++next) {
+      std::iter_swap(next, std::min_element(next, last));
+      if (const int which = next->second; which >= 0) {
+        a_.keys[which].multiplier = a_.slots.size;
+        const layout<1>& along = chosen_.subscripts[which].along;
+        a_.slots.wrap(along);
+      } else {
+        multipliers[~which] = a_.slots.size;
+        a_.slots.wrap(table_.shape[~which], {{table_.strides[~which]}});
+      }
+    }
+    return multipliers;
+  }
+
+  void add_positions(const dims& multipliers) {
+    for (int d = table_.rank() - 1; d >= 0; --d) {
+      if (!is_position(d)) continue;
+      a_.positions.wrap(table_.shape[d], {{dense_.strides[d]}});
+      a_.batch.wrap(table_.shape[d], {{multipliers[d]}});
+    }
+    a_.batch_positions = a_.positions.size;
+    a_.batch_slots = a_.slots.size;
+    for (int d = 0; d < table_.rank() && a_.slots.size > 0; ++d) {
+      if (!is_position(d)) continue;
+      if (multipliers[d] * table_.shape[d] != a_.batch_slots) break;
+      a_.batch_slots = multipliers[d];
+      a_.batch_positions /= table_.shape[d];
+    }
+  }
+
+  void add_columns(const tensor& written) {
+    for (const int64_t dim : memory_order(written)) {
+      const int d = static_cast<int>(dim);
+      if (is_position(d)) continue;
+      const int64_t in_dense = absolute(dense_.strides[d]);
+      const bool outside = a_.slots.size > 1 && a_.positions.size > 1 &&
+                           absolute(table_.strides[d]) > absolute(a_.slots.stride(0)) &&
+                           (in_dense == 0 || in_dense > absolute(a_.positions.stride(0)));
+      (outside ? a_.outer : a_.inner)
+          .wrap(table_.shape[d], {{table_.strides[d], dense_.strides[d]}});
+    }
+  }
+
+  const selection& chosen_;
+  const tensor& table_;
+  const tensor& dense_;
+  unsigned position_dims_ = 0;
+  addressing a_;
+};
+
+}  // namespace idx::detail

@@ -1,0 +1,156 @@
+// Reduction in any order, by atomics: the rules that both spaces follow.
+//
+// Contributions go straight to the destination where that is exact. Otherwise they meet in cells of
+// scratch, which are settled into the destination afterwards, so that it rounds once.
+#pragma once
+
+#include "addressing.hpp"
+#include "atomics.hpp"
+
+namespace idx::detail {
+
+template <class Fold>
+struct tally {
+  using value = typename Fold::value;
+  using state = typename Fold::state;
+  using cell = atomic_word<sizeof(state)>;  // holds a state in its low bits
+  using state_bits = unsigned_of<sizeof(state)>;
+
+  static constexpr bool floating = !integer<state>;
+  static constexpr bool adds = Fold::native == native_atomic::add;
+  static constexpr bool can_be_direct = sizeof(value) >= 4 && sizeof(value) == sizeof(state);
+
+  Fold fold;
+  bool only_swaps;  // leave the hardware's own reductions aside
+
+  // An untouched cell: the rule's identity, or a NaN that no join leaves there.
+  IDX_INLINE static cell blank() {
+    if constexpr (!floating) {
+      return Fold::native == native_atomic::none ? 1 : 0;
+    } else if constexpr (!adds) {
+      return ~cell{0};
+    } else {  // -0, in each part
+      return static_cast<cell>(is_complex<state> ? 0x8000000080000000U
+                                                 : uint64_t{1} << (8 * sizeof(state) - 1));
+    }
+  }
+
+  IDX_INLINE static state state_in(cell bits) {
+    return bit_cast<state>(static_cast<state_bits>(bits));
+  }
+
+  // Without counts a blank cell is taken as untouched, which is right when the old value stays.
+  [[nodiscard]] IDX_HOST_DEVICE bool needs_counts() const {
+    return !fold.include_self || fold.rule.needs_count();
+  }
+
+  [[nodiscard]] bool is_direct_for(const row_geometry& rows) const {
+    const uint64_t bits = address_of(rows.table) | rows.slots.stride_bits(0) |
+                          rows.inner.stride_bits(0) | rows.outer.stride_bits(0);
+    return can_be_direct && !needs_counts() && bits % sizeof(value) == 0;
+  }
+
+  IDX_INLINE void add_to_cell(cell* target, state amount) const {
+    if (add_natively(target, amount)) return;
+#ifdef __CUDA_ARCH__
+    if constexpr (Fold::native == native_atomic::max) {
+      if (observe(target) < amount) atomicMax(target, cell{amount});
+      return;
+    }
+#endif
+    atomic_update(target, [&](cell seen) -> cell {
+      const bool first = floating && seen == blank();
+      return bit_cast<state_bits>(
+          with_plain_nan(first ? amount : fold.join(state_in(seen), amount)));
+    });
+  }
+
+  IDX_INLINE void add_to_element([[maybe_unused]] byte* element,
+                                 [[maybe_unused]] state amount) const {
+    if constexpr (can_be_direct) {
+      auto* target = reinterpret_cast<cell*>(element);
+      if (add_natively(target, amount)) return;
+      atomic_update(target, [&](cell seen) {
+        return bit_cast<cell>(fold.finish(fold.join(fold.seed(bit_cast<value>(seen)), amount), 1));
+      });
+    }
+  }
+
+  IDX_INLINE void settle(byte* element, cell bits, int64_t count) const {
+    if (needs_counts() ? count == 0 : bits == blank()) return;
+    state total = state_in(bits);
+    if (fold.include_self) total = fold.join(fold.seed(load<value>(element)), total);
+    store(element, fold.finish(total, count));
+  }
+
+ private:
+  IDX_INLINE bool add_natively([[maybe_unused]] cell* target, [[maybe_unused]] state amount) const {
+    if constexpr (adds && !floating) {
+      atomic_add<cell>(target, static_cast<state_bits>(amount));
+      return true;
+    }
+#ifdef __CUDA_ARCH__
+    if constexpr (adds && real_float<state>) {
+      atomicAdd(reinterpret_cast<state*>(target), amount);
+      return true;
+    } else if constexpr (adds && floating) {
+      if (only_swaps) return false;
+#if __CUDA_ARCH__ >= 900
+      if (__isGlobal(target)) {
+        atomicAdd(reinterpret_cast<float2*>(target), float2{amount.re, amount.im});
+        return true;
+      }
+#endif
+      atomicAdd(reinterpret_cast<float*>(target), amount.re);
+      atomicAdd(reinterpret_cast<float*>(target) + 1, amount.im);
+      return true;
+    }
+#endif
+    return false;
+  }
+};
+
+// Keeps one thread's commonest target in a register, by majority vote, so that a hot destination
+// costs few atomics.
+template <class Fold>
+struct hot_target {
+  using state = typename Fold::state;
+  int64_t target = left_out;
+  state total{};
+  int votes = 0;
+
+  // Either absorbs the contribution, or leaves in its place one that the caller must pass on.
+  IDX_INLINE void offer(const Fold& fold, int64_t& to, state& amount) {
+    if (to == left_out) return;
+    if (to == target) {
+      total = fold.join(total, amount);
+      votes = lesser(votes + 1, 8);
+      to = left_out;
+    } else if (votes > 0) {
+      --votes;
+    } else {
+      const int64_t held = target;
+      const state held_total = total;
+      target = to;
+      total = amount;
+      to = held;
+      amount = held_total;
+    }
+  }
+};
+
+// The sum that counts contributions.
+using counting_fold = fold<uint64_t, uint64_t, sum_rule<uint64_t>>;
+
+// An addressing that sends the constant at `one` to element `slot` of `counts`.
+inline addressing counting(addressing a, void* counts, const tensor& one) {
+  const int64_t slots = a.slots.size;
+  const int64_t positions = a.positions.size;
+  static_cast<row_geometry&>(a) = {
+      static_cast<byte*>(counts), one.data, one.item, footprint(one), {}, {}, {}, {}};
+  a.slots.wrap(slots, {{one.item}});
+  a.positions.wrap(positions, {{0}});
+  return a;
+}
+
+}  // namespace idx::detail

@@ -1,0 +1,76 @@
+// A short list of integers: extents, strides, dims or shifts.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <iterator>
+
+#include "detail/fault.hpp"
+
+namespace idx {
+
+/// Up to `max_rank` integers, from braces that may mix integer types or from a run-time range.
+class dims {
+ public:
+  dims() = default;
+
+  template <std::integral... Items>
+  dims(Items... items) {
+    (push_back(static_cast<std::int64_t>(items)), ...);
+  }
+
+  template <class Range>
+    requires std::integral<std::iter_value_t<decltype(std::begin(std::declval<const Range&>()))>>
+  dims(const Range& items) {
+    for (const auto item : items) push_back(static_cast<std::int64_t>(item));
+  }
+
+  void push_back(std::int64_t item) {
+    if (size_ == max_rank) detail::fail<shape_error>("idx", "rank is limited to ", max_rank);
+    items_[size_++] = item;
+  }
+
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] const std::int64_t* begin() const { return items_.data(); }
+  [[nodiscard]] const std::int64_t* end() const { return items_.data() + size_; }
+  std::int64_t operator[](int i) const { return items_[i]; }
+  std::int64_t& operator[](int i) { return items_[i]; }
+
+  friend bool operator==(const dims& a, const dims& b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+  }
+
+ private:
+  int size_ = 0;
+  std::array<std::int64_t, max_rank> items_{};
+};
+
+namespace detail {
+
+// The number of elements, for a shape whose bytes can be counted in 64 bits.
+inline int64_t checked_size(const char* operation, const dims& shape, int64_t item) {
+  int64_t bytes = item;
+  int64_t size = 1;
+  for (const int64_t extent : shape) {
+    if (extent < 0) fail<shape_error>(operation, "shape ", shape, " has a negative extent");
+    if (__builtin_mul_overflow(bytes, greater(extent, 1), &bytes)) {
+      fail<shape_error>(operation, "shape ", shape, " is too large");
+    }
+    size *= extent;
+  }
+  return size;
+}
+
+inline dims row_major_strides(const dims& shape, int64_t item) {
+  dims strides = shape;
+  for (int d = shape.size() - 1; d >= 0; --d) {
+    strides[d] = item;
+    item *= greater(shape[d], 1);
+  }
+  return strides;
+}
+
+}  // namespace detail
+}  // namespace idx

@@ -1,0 +1,12 @@
+// All of idx on the host. <idx/device.cuh> adds the CUDA space.
+#pragma once
+
+#include "counts.hpp"
+#include "elements.hpp"
+#include "host.hpp"
+#include "index.hpp"
+#include "masked.hpp"
+#include "nonzero.hpp"
+#include "rearrange.hpp"
+#include "rows.hpp"
+#include "take.hpp"

@@ -1,0 +1,104 @@
+// Index arguments, and the keys of NumPy-style subscripts.
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "detail/tensor.hpp"
+
+namespace idx {
+
+/// Any integer tensor, borrowed and read in place.
+class index_view {
+ public:
+  template <integer_tensor X>
+  index_view(const X& x) : tensor_{detail::erase(x)}, signed_{std::is_signed_v<element_t<X>>} {}
+
+  index_view(const detail::tensor& tensor, bool is_signed) : tensor_{tensor}, signed_{is_signed} {}
+
+  [[nodiscard]] const detail::tensor& tensor() const { return tensor_; }
+  [[nodiscard]] bool is_signed() const { return signed_; }
+
+ private:
+  detail::tensor tensor_;
+  bool signed_;
+};
+
+/// `start:stop:step`, as in Python. An empty field takes its default: `slice{1, {}, 2}` is `1::2`.
+struct slice {
+  struct field : std::optional<std::int64_t> {
+    constexpr field() = default;
+    constexpr field(std::nullopt_t /*none*/) {}
+    constexpr field(std::optional<std::int64_t> value) : optional{value} {}
+    template <std::integral Integer>
+    constexpr field(Integer value) : optional{static_cast<std::int64_t>(+value)} {
+      if (std::is_unsigned_v<Integer> && **this < 0) emplace(INT64_MAX);
+    }
+  };
+
+  field start = std::nullopt;
+  field stop = std::nullopt;
+  field step = std::nullopt;
+};
+
+inline constexpr slice all{};
+inline constexpr struct newaxis_t {
+} newaxis{};
+inline constexpr struct ellipsis_t {
+} ellipsis{};
+
+/// One entry of a subscript: an integer tensor, a mask, an integer, a slice, `newaxis` or
+/// `ellipsis`. A `bool` is a 0-d mask. Tensors are borrowed.
+class key {
+ public:
+  struct integer {
+    std::int64_t bits;
+    bool is_signed;
+  };
+  struct mask {
+    detail::tensor tensor;
+  };
+
+  key(const index_view& index) : value_{index} {}
+  template <integer_tensor X>
+  key(const X& index) : value_{index_view{index}} {}
+  template <tensor_of<bool> X>
+  key(const X& selected) : value_{mask{detail::erase(selected)}} {}
+  template <std::integral Integer>
+  key(Integer i) : value_{integer{static_cast<std::int64_t>(+i), std::is_signed_v<Integer>}} {
+    if constexpr (std::same_as<Integer, bool>) {
+      static constexpr std::array truths{false, true};
+      value_ = mask{detail::immediate(&truths[i ? 1 : 0], 1)};
+    }
+  }
+  key(const slice& range) : value_{range} {}
+  key(newaxis_t axis) : value_{axis} {}
+  key(ellipsis_t rest) : value_{rest} {}
+
+  /// The key as a `Kind`, or null if it is of another kind.
+  template <class Kind>
+  [[nodiscard]] const Kind* as() const {
+    return std::get_if<Kind>(&value_);
+  }
+
+ private:
+  std::variant<index_view, mask, integer, slice, newaxis_t, ellipsis_t> value_;
+};
+
+/// A subscript. Build one with `at`, or key by key at run time.
+using keys = std::vector<key>;
+
+/// A subscript that is known to hold a mask, so that its result's size depends on the data.
+struct masked_keys : keys {
+  using keys::keys;
+};
+
+/// `at(i, all, 2)` is NumPy's `[i, :, 2]`.
+template <std::convertible_to<key>... Keys>
+auto at(const Keys&... each) {
+  constexpr bool masked = (tensor_of<Keys, bool> || ...);
+  return std::conditional_t<masked, masked_keys, keys>{key{each}...};
+}
+
+}  // namespace idx

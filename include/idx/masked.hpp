@@ -1,0 +1,49 @@
+// Reading and writing where a mask is true, in logical row-major order.
+#pragma once
+
+#include "detail/compaction.hpp"
+
+namespace idx {
+
+template <class S>
+concept mask_or_predicate = tensor_of<const S, bool> || predicate<S>;
+
+/// The selected elements, as a 1-d array. A mask and `x` broadcast together.
+template <executor E, tensor_like X, mask_or_predicate Selector>
+result_t<X, E> masked_select(const E& e, const X& x, const Selector& selector) {
+  return detail::produce_counted<element_t<const X>>(
+      e, "masked_select", [&](auto& c) { detail::select_where<E>(c, x, selector, {}); });
+}
+
+/// Pads or truncates to the size of `out`, and gives the true count.
+template <executor E, tensor_like X, output_of<element_t<const X>> Out, mask_or_predicate Selector>
+auto masked_select_into(const E& e, Out&& out, const X& x, const Selector& selector,
+                        const capacity_options<element_t<const X>>& options = {}) {
+  return detail::produce_into<true>(
+      e, "masked_select", out, [&](auto& c) { detail::select_where<E>(c, x, selector, options); });
+}
+
+/// Writes a scalar or a 0-d tensor where the mask, broadcast to `x`, is true.
+template <executor E, writable_tensor X, tensor_of<bool> Mask, class S>
+  requires detail::scalar_for<S, element_t<X>> || tensor_of<const S, element_t<X>>
+void masked_fill(const E& e, X&& x, const Mask& mask, const S& value) {
+  detail::modify(e, "masked_fill", x, [&](auto& c) {
+    const dims& shape = c.target().shape;
+    const auto where = detail::broadcast_to(c.operation, c.input(mask), shape);
+    const auto one = detail::broadcast_to(c.operation, c.template source<element_t<X>>(value), {});
+    run_copy(c, detail::copy_job{c.target(), detail::repeated(one, shape), &where});
+  });
+}
+
+/// Writes the source's elements, in row-major order, where the mask, broadcast to `x`, is true.
+/// A surplus is ignored; a shortage is an error.
+template <executor E, writable_tensor X, tensor_of<bool> Mask, tensor_of<element_t<X>> S>
+void masked_scatter(const E& e, X&& x, const Mask& mask, const S& source) {
+  detail::modify(e, "masked_scatter", x, [&](auto& c) {
+    const auto where = detail::broadcast_to(c.operation, c.input(mask), c.target().shape);
+    const detail::transfer_job job{c.target(), c.input(source), false};
+    run_transfer(c, run_mark(c, where, detail::mask_test, nullptr), job);
+  });
+}
+
+}  // namespace idx
