@@ -1,0 +1,51 @@
+// Indexed assignment, in which the last of several rows for one slot wins.
+#pragma once
+
+#include "grouping.hpp"
+#include "owners.hpp"
+
+namespace idx::detail::host {
+
+// Every row is written, in order.
+inline void assign_owned(context& c, const addressing& a) {
+  feed_in_place(c, a, a.item, c.settings.unique, false,
+                [&](const contributions& block, const strip& columns) {
+                  int64_t spare[block_size];
+                  const places table = places_of(a.table, a.slots, block.slots, block.size, spare);
+                  strip_mover{a, columns}.write(table, block.source, block.size);
+                });
+}
+
+// Only the winners are written.
+inline void assign_grouped(context& c, const addressing& a) {
+  const grouping groups{c, a};
+  const strips all{a, widest_to_move(a.item)};
+  const int64_t work = all.widest() * a.item + work_per_index;
+  c.split(groups.size(), all.size() * work, [&](range part) {
+    int64_t slots[block_size];
+    int64_t winners[block_size];
+    int64_t count = 0;
+    const auto flush = [&] {
+      const places table = places_of(a.table, a.slots, slots, count, slots);
+      const places dense = places_of(a.dense, a.positions, winners, count, winners);
+      for (int64_t i = 0; i < all.size(); ++i) strip_mover{a, all[i]}.write(table, dense, count);
+      count = 0;
+    };
+    groups.for_each_group(part, [&](const group& g) {
+      if (g.entries.begin < part.begin) return;
+      slots[count] = g.slot;
+      winners[count] = groups.position_of(groups.entries()[g.entries.end - 1]);
+      if (++count == block_size) flush();
+    });
+    if (count > 0) flush();
+  });
+}
+
+// Racing stores would be no faster than ordered ones, so both modes give the same result.
+inline void run_assign(context& c, const addressing& a, bool /*relaxed*/) {
+  const bool sorting_pays = !c.settings.unique && a.columns() * a.item >= 2 * cache_line &&
+                            a.positions.size >= greater(2 * a.slots.size, 64);
+  c.settings.choose(route::owned, !sorting_pays) ? assign_owned(c, a) : assign_grouped(c, a);
+}
+
+}  // namespace idx::detail::host

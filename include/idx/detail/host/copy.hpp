@@ -1,0 +1,159 @@
+// The copy engine: tiles of two axes, each copied line by line.
+#pragma once
+
+#include <optional>
+
+#include "movers.hpp"
+
+namespace idx::detail::host {
+
+// Copies a line of small items to contiguous memory, 16 bytes a step. The source is contiguous
+// too, but the items, or the parts of each, may run backwards.
+class line_shuffle {
+ public:
+  line_shuffle(int64_t part, int64_t parts, bool parts_reversed, bool items_reversed)
+      : item_{part * parts}, backwards_{items_reversed} {
+    for (int64_t b = 0; b < item_; ++b) {
+      within_[b] = parts_reversed ? b % part - b / part * part : b;
+    }
+    lowest_ = parts_reversed ? part - item_ : 0;
+    for (int64_t b = 0; b < 16 / item_ * item_; ++b) {
+      const int64_t start = backwards_ ? 16 - (b / item_ + 1) * item_ : b / item_ * item_;
+      order_[b] = static_cast<uint8_t>(start + within_[b % item_] - lowest_);
+    }
+  }
+
+  void operator()(byte* to, const byte* from, int64_t count) const {
+    const int64_t each = 16 / item_;
+    const int64_t step = backwards_ ? -item_ : item_;
+    const int64_t steps = count * item_ < 16 ? 0 : (count * item_ - 16) / (each * item_) + 1;
+    shuffle_bytes(to, each * item_, from + lowest_ + (backwards_ ? item_ - 16 : 0), each * step,
+                  steps, order_);
+    for (int64_t i = steps * each; i < count; ++i) {
+      for (int64_t b = 0; b < item_; ++b) to[i * item_ + b] = from[i * step + within_[b]];
+    }
+  }
+
+ private:
+  int64_t item_;
+  bool backwards_;
+  int64_t lowest_;            // an item's lowest byte, from its first part
+  int64_t within_[16] = {};  // where each byte of an item comes from, likewise
+  uint8_t order_[16] = {};
+};
+
+class tiled_copy {
+ public:
+  tiled_copy(const copy_job& job, isa level) : job_{job}, level_{level}, item_{job.item} {
+    const layout<3>& walk = job.walk;
+    const int first = absorb_first_axis() ? 1 : 0;
+    along_ = axis_of(first);
+    if (first == 0) plan_shuffle(item_, 1, false, along_);
+    // A source that jumps along the line is read in square tiles, across its own nearest axis.
+    int second = first + 1;
+    const auto source_step = [&](int d) { return absolute(walk.stride(d, from)); };
+    for (int d = second + 1; d < walk.rank && source_step(first) > cache_line; ++d) {
+      if (source_step(d) != 0 && source_step(d) < source_step(second)) second = d;
+    }
+    across_ = axis_of(second);
+    for (int d = first + 1; d < walk.rank; ++d) {
+      if (d != second) rest_.wrap(walk.extent(d), walk.axes[d].stride);
+    }
+    const bool transposes = across_.extent > 1 && source_step(second) != 0 && item_ < cache_line &&
+                            source_step(first) > greater(source_step(second), cache_line);
+    along_.cut(transposes ? 64 : greater(line_bytes / item_, 1));
+    across_.cut(greater(tile_bytes / (along_.tile * item_), 1));
+    if (along_.tile < 8 && across_.tile > along_.tile && !shuffle_) std::swap(along_, across_);
+  }
+
+  [[nodiscard]] int64_t tiles() const { return along_.tiles * across_.tiles * rest_.size; }
+  [[nodiscard]] int64_t tile_work() const {
+    return along_.tile * across_.tile * (along_.stride[to] == item_ ? item_ : greater(item_, 8));
+  }
+
+  void copy_tile(int64_t tile) const {
+    const int64_t column = tile % along_.tiles * along_.tile;
+    const int64_t row = tile / along_.tiles % across_.tiles * across_.tile;
+    offsets<3> at = rest_.at(tile / along_.tiles / across_.tiles);
+    for (int k = 0; k < 3; ++k) at.of[k] += column * along_.stride[k] + row * across_.stride[k];
+    for (int64_t rows = lesser(across_.tile, across_.extent - row); rows > 0; --rows) {
+      copy_line(at, lesser(along_.tile, along_.extent - column));
+      for (int k = 0; k < 3; ++k) at.of[k] += across_.stride[k];
+    }
+  }
+
+ private:
+  static constexpr int to = copy_job::to;
+  static constexpr int from = copy_job::from;
+  static constexpr int mask = copy_job::mask;
+  static constexpr int64_t line_bytes = int64_t{128} << 10;
+  static constexpr int64_t tile_bytes = int64_t{16} << 10;
+
+  struct axis {
+    int64_t extent = 1;
+    offsets<3> stride{};
+    int64_t tile = 1;
+    int64_t tiles = 1;
+
+    void cut(int64_t longest) {
+      tile = lesser(longest, extent);
+      tiles = tile == extent ? 1 : divide_up(extent, tile);
+    }
+  };
+
+  [[nodiscard]] axis axis_of(int d) const {
+    return d < job_.walk.rank ? axis{job_.walk.extent(d), job_.walk.axes[d].stride} : axis{};
+  }
+
+  // A short first axis becomes part of the item, so that lines are long.
+  bool absorb_first_axis() {
+    const axis inner = axis_of(0);
+    if (job_.walk.rank == 1 || inner.stride[to] != item_ || inner.stride[mask] != 0) return false;
+    if (inner.extent * item_ > tile_bytes || absolute(inner.stride[from]) != item_) return false;
+    const bool reversed = inner.stride[from] < 0;
+    plan_shuffle(item_, inner.extent, reversed, axis_of(1));
+    if (reversed && !shuffle_) return false;
+    item_ *= inner.extent;
+    return true;
+  }
+
+  void plan_shuffle(int64_t part, int64_t parts, bool parts_reversed, const axis& line) {
+    const int64_t item = part * parts;
+    if (level_ == isa::baseline || job_.selected != nullptr || item > 16) return;
+    if (line.stride[to] != item || absolute(line.stride[from]) != item) return;
+    if (line.extent * item < 64 || job_.walk.size < 256) return;
+    if (parts_reversed || line.stride[from] < 0) {
+      shuffle_.emplace(part, parts, parts_reversed, line.stride[from] < 0);
+    }
+  }
+
+  void copy_line(const offsets<3>& at, int64_t count) const {
+    const stepped target{job_.target + at[to], along_.stride[to]};
+    const stepped source{job_.source + at[from], along_.stride[from]};
+    if (job_.selected != nullptr) {
+      const stepped chosen{job_.selected + at[mask], along_.stride[mask]};
+      if (chosen.stride != 0) return move_where(level_, target, source, chosen, count, item_);
+      if (*chosen.base == byte{0}) return;
+    }
+    if (shuffle_) return (*shuffle_)(target.base, source.base, count);
+    move_line(target, source, count, item_);
+  }
+
+  const copy_job& job_;
+  isa level_;
+  int64_t item_;
+  axis along_;
+  axis across_;
+  layout<3> rest_;
+  std::optional<line_shuffle> shuffle_;
+};
+
+inline void run_copy(context& c, const copy_job& job) {
+  if (job.walk.size == 0) return;
+  const tiled_copy plan{job, c.level};
+  c.split(plan.tiles(), plan.tile_work(), [&](range part) {
+    for (int64_t tile = part.begin; tile < part.end; ++tile) plan.copy_tile(tile);
+  });
+}
+
+}  // namespace idx::detail::host

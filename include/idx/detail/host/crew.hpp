@@ -1,0 +1,137 @@
+// A pool's worker threads, and the one batch of tasks that they share at a time.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "function_ref.hpp"
+
+namespace idx::detail::host {
+
+inline constinit std::atomic<unsigned> forks_survived{0};
+
+inline unsigned watch_for_forks() {
+  static constinit std::atomic<bool> watching{false};
+  if (!watching) {  // a race registers twice, which is harmless
+    pthread_atfork(nullptr, nullptr, [] { ++forks_survived; });
+    watching = true;
+  }
+  return forks_survived;
+}
+
+class crew {
+ public:
+  explicit crew(int workers) : wanted_{static_cast<std::size_t>(workers)} {}
+  crew(const crew&) = delete;
+  crew& operator=(const crew&) = delete;
+
+  ~crew() {
+    stopping_ = true;
+    gate_ += next_batch;
+    wake(threads_.size());
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  [[nodiscard]] bool is_orphaned() const { return born_ != forks_survived; }
+
+  // The caller takes tasks too, and never waits for a worker that has not started one.
+  bool try_run(std::size_t count, task_ref task) {
+    if (busy_.exchange(true, std::memory_order_acquire)) return false;
+    if (threads_.size() < wanted_) hire();
+    task_ = task;
+    count_ = count;
+    next_.store(1, std::memory_order_relaxed);
+    gate_ += next_batch + open;
+    if (sleepers_ > 0) wake(count - 1);
+    [&]() noexcept { task(0); }();
+    drain();
+    gate_ -= open;
+    for (int turn = 0; (gate_ & inside) != 0; ++turn) relax(turn);
+    busy_.store(false, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  // The fields of `gate_`: the workers in the batch, whether more may enter, and its number.
+  static constexpr std::uint64_t open = std::uint64_t{1} << 24;
+  static constexpr std::uint64_t inside = open - 1;
+  static constexpr std::uint64_t next_batch = open * 2;
+
+  // Long enough to span the gap between the batches of a call, or between calls in a loop.
+  static constexpr std::chrono::microseconds spin_time{200};
+
+  // Without the yield, two threads on one core would wait out each other's time slices.
+  static void relax(int turn) {
+    if (turn % 64 == 63) return std::this_thread::yield();
+#ifdef __x86_64__
+    asm volatile("pause");
+#endif
+  }
+
+  void hire() {
+    try {
+      while (threads_.size() < wanted_) threads_.emplace_back([this] { work(); });
+    } catch (const std::exception&) {
+      wanted_ = threads_.size();
+    }
+  }
+
+  void wake(std::size_t workers) {
+    { const std::scoped_lock between_check_and_sleep{mutex_}; }
+    if (workers >= threads_.size()) return alarm_.notify_all();
+    for (; workers > 0; --workers) alarm_.notify_one();
+  }
+
+  void drain() noexcept {
+    for (std::size_t i = next_++; i < count_; i = next_++) task_(i);
+  }
+
+  void await_batch_after(std::uint64_t batch) {
+    const auto has_come = [&] { return gate_ / next_batch != batch || stopping_; };
+    const auto deadline = std::chrono::steady_clock::now() + spin_time;
+    for (int turn = 0; !has_come(); ++turn) {
+      relax(turn);
+      if (turn % 64 != 63 || std::chrono::steady_clock::now() < deadline) continue;
+      std::unique_lock lock{mutex_};
+      ++sleepers_;
+      alarm_.wait(lock, has_come);
+      --sleepers_;
+    }
+  }
+
+  void work() {
+    while (!stopping_) {
+      std::uint64_t gate = gate_;
+      while ((gate & open) != 0 && !gate_.compare_exchange_weak(gate, gate + 1)) {
+      }
+      if ((gate & open) != 0) {
+        drain();
+        --gate_;
+      }
+      await_batch_after(gate / next_batch);
+    }
+  }
+
+  alignas(64) std::atomic<std::uint64_t> gate_{0};
+  std::atomic<std::size_t> next_{0};
+  std::size_t count_ = 0;
+  task_ref task_;
+  std::atomic<bool> stopping_{false};
+
+  alignas(64) std::atomic<bool> busy_{false};
+  std::atomic<int> sleepers_{0};
+  unsigned born_ = watch_for_forks();
+  std::size_t wanted_;
+  std::mutex mutex_;
+  std::condition_variable alarm_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace idx::detail::host

@@ -1,0 +1,84 @@
+// What the host's strategies need to know about a fold.
+#pragma once
+
+#include "../rules.hpp"
+#include "isa.hpp"
+
+namespace idx::detail::host {
+
+// A state that leaves the bits of any other unchanged when joined with it. A complex product has
+// none, because of its zeros' signs and its infinities.
+template <plain_number A>
+A identity_of(const sum_rule<A>& /*rule*/) {
+  if constexpr (integer<A>) {
+    return 0;
+  } else if constexpr (is_complex<A>) {
+    return {identity_of(sum_rule<decltype(A::re)>{}), identity_of(sum_rule<decltype(A::re)>{})};
+  } else {
+    return bit_cast<A>(typename format_of<A>::bits{format_of<A>::sign});
+  }
+}
+
+template <class A>
+  requires integer<A> || real_float<A>
+A identity_of(const product_rule<A>& /*rule*/) {
+  return 1;
+}
+
+template <class A>
+typename integer_mean_rule<A>::state identity_of(const integer_mean_rule<A>& /*rule*/) {
+  return 0;
+}
+
+template <class A>
+typename keyed_extreme_rule<A>::state identity_of(const keyed_extreme_rule<A>& /*rule*/) {
+  return 0;
+}
+
+template <class Fold>
+concept has_identity = requires(const Fold& fold) { identity_of(fold.rule); };
+
+template <class Fold>
+inline constexpr bool is_opaque = requires { decltype(Fold::rule)::opaque; };
+
+// Whether an element can hold its own running state, so that updating it in place loses nothing.
+// A user's operation could tell a stored NaN from the one that it returned.
+template <class Fold, class Value = typename Fold::value>
+inline constexpr bool is_lossless =
+    !number<Value> || (built_in_number<Value> && sizeof(Value) == sizeof(typename Fold::state) &&
+                       (!is_opaque<Fold> || integer<typename Fold::state>));
+
+// Each vector form costs compile time, so only those that gain get one.
+template <class Fold>
+concept has_vector_form =
+    has_identity<Fold> && built_in_number<typename Fold::value> &&
+    sizeof(typename Fold::state) <= sizeof(accumulator_t<typename Fold::value>);
+
+template <class Fold, class Value = typename Fold::value>
+inline constexpr bool is_real_fold = real_float<Value> || is_float16<Value>;
+
+// A sum's flags would keep its loops from vectorising, so these two call `body` with a copy of
+// the fold in which the compiler knows one of them.
+template <class Fold, class Body>
+IDX_MELT inline void with_known_weighting(const Fold& fold, const Body& body) {
+  Fold known = fold;
+  if constexpr (requires { known.rule.weighted; }) {
+    known.rule.weighted = true;
+    if (fold.rule.weighted) return body(known);
+    known.rule.weighted = false;
+  }
+  body(known);
+}
+
+template <class Fold, class Body>
+IDX_MELT inline void with_known_averaging(const Fold& fold, const Body& body) {
+  Fold known = fold;
+  if constexpr (requires { known.rule.averages; } && !integer<typename Fold::state>) {
+    known.rule.averages = true;
+    if (fold.rule.averages) return body(known);
+    known.rule.averages = false;
+  }
+  body(known);
+}
+
+}  // namespace idx::detail::host

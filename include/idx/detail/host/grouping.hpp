@@ -1,0 +1,155 @@
+// Sorts the positions by slot, so that each slot's contributions form one group, in their order.
+#pragma once
+
+#include "../rules.hpp"
+#include "partition.hpp"
+
+namespace idx::detail::host {
+
+struct group {
+  int64_t slot;
+  range entries;
+};
+
+// A group of more than one run.
+struct long_group : group {
+  int64_t first_run;  // among the runs of all long groups
+
+  [[nodiscard]] int64_t runs() const { return divide_up(entries.size(), run_length); }
+};
+
+// A stable sort on `bits` bits from `lowest` up, for entries whose lower bits ascend.
+inline void sort_entries(uint64_t* entries, uint64_t* spare, int64_t count, int lowest, int bits) {
+  if (std::is_sorted(entries, entries + count)) return;
+  if (count <= 12) {
+    for (uint64_t* next = entries + 1; next < entries + count; ++next) {
+      for (uint64_t* p = next; p > entries && *p < p[-1]; --p) std::swap(*p, p[-1]);
+    }
+    return;
+  }
+  constexpr int widest_digit = 11;
+  const int64_t passes = divide_up(bits, lesser(bits_to_number(count) + 1, widest_digit));
+  const int64_t digit = divide_up(bits, passes);
+  const uint64_t mask = low_bits(digit);
+  int64_t cursors[1 << widest_digit];
+  uint64_t* from = entries;
+  uint64_t* to = spare;
+  for (int64_t shift = lowest; shift < lowest + bits; shift += digit, std::swap(from, to)) {
+    std::fill_n(cursors, mask + 1, 0);
+    for (int64_t i = 0; i < count; ++i) ++cursors[from[i] >> shift & mask];
+    std::exclusive_scan(cursors, cursors + mask + 1, cursors, int64_t{0});
+    for (int64_t i = 0; i < count; ++i) to[cursors[from[i] >> shift & mask]++] = from[i];
+  }
+  if (from != entries) std::copy_n(from, count, entries);
+}
+
+class grouping : public partition {
+ public:
+  grouping(context& c, const addressing& a)
+      : grouping{c, a, c.lanes_for(a.positions.size, 4 * work_per_index)} {}
+
+  [[nodiscard]] int64_t long_runs() const { return long_runs_; }
+
+  // Long groups begin more than a run apart, so each has a window of entries to itself.
+  [[nodiscard]] int64_t windows() const { return size() / run_length; }
+  [[nodiscard]] const long_group& long_group_in(int64_t window) const { return long_[window]; }
+
+  // Calls `body(group)` in order for each group that has an entry in `part`.
+  template <class Body>
+  void for_each_group(range part, const Body& body) const {
+    if (part.size() == 0) return;
+    for (int64_t bucket = bucket_holding(part.begin); bucket < buckets(); ++bucket) {
+      const range all = entries_of(bucket);
+      if (all.begin >= part.end) return;
+      if (all.size() == 0) continue;
+      const int64_t begin = all.begin >= part.begin ? all.begin : around(part.begin, all).begin;
+      const int64_t end = all.end <= part.end ? all.end : around(part.end - 1, all).end;
+      scan(bucket, {begin, end}, {greater(part.begin, begin), lesser(part.end, end)}, body);
+    }
+  }
+
+ private:
+  grouping(context& c, const addressing& a, int64_t lanes)
+      : partition{c, a, lanes, bucket_bits(a, lanes), 0},
+        long_{c.scratch_for<long_group>(windows())} {
+    auto* spare = c.scratch_for<uint64_t>(slot_bits() > 0 ? size() : 0);
+    std::fill_n(long_, windows(), long_group{});
+    const int64_t tasks = lanes == 1 ? 1 : lanes * tasks_per_lane;
+    c.parallel(tasks, [&](int64_t task) {
+      const range part = share(size(), tasks, task);
+      if (part.size() == 0) return;
+      // A task sorts the buckets that begin in its part, all in the same spare entries.
+      int64_t bucket = bucket_holding(part.begin);
+      if (entries_of(bucket).begin < part.begin) ++bucket;
+      for (const int64_t first = bucket; bucket < buckets(); ++bucket) {
+        const range all = entries_of(bucket);
+        if (all.begin >= part.end) break;
+        if (slot_bits() > 0) {
+          sort_entries(entries() + all.begin, spare + entries_of(first).begin, all.size(),
+                       payload_bits(), slot_bits());
+        }
+        note_long_groups(bucket);
+      }
+    });
+    for (long_group* g = long_; g < long_ + windows(); ++g) {
+      g->first_run = long_runs_;
+      long_runs_ += g->runs();
+    }
+  }
+
+  // Buckets should fit the first-level cache, and be many enough to share. Few slots get one each.
+  static int bucket_bits(const addressing& a, int64_t lanes) {
+    constexpr int most = 10;
+    if (a.slots.size <= lesser(2 * a.positions.size, 1 << most)) return most;
+    const int for_cache = bits_to_number(divide_up(a.positions.size, 2048));
+    return lesser(greater(for_cache, lanes == 1 ? 0 : bits_to_number(lanes) + 4), most);
+  }
+
+  [[nodiscard]] uint64_t key(int64_t entry) const { return entries()[entry] >> payload_bits(); }
+
+  // The group that holds an entry of a sorted bucket.
+  [[nodiscard]] range around(int64_t entry, range bucket) const {
+    const uint64_t* all = entries();
+    const uint64_t lowest = key(entry) << payload_bits();
+    const uint64_t highest = lowest | static_cast<uint64_t>(position_of(~uint64_t{0}));
+    return {std::lower_bound(all + bucket.begin, all + entry, lowest) - all,
+            std::upper_bound(all + entry, all + bucket.end, highest) - all};
+  }
+
+  void note_long_groups(int64_t bucket) {
+    const range all = entries_of(bucket);
+    // A long group holds two of any entries that lie half a run apart.
+    constexpr int64_t half = run_length / 2;
+    for (int64_t i = all.begin; i + half < all.end; i += half) {
+      if (key(i) != key(i + half)) continue;
+      const range found = around(i, all);
+      if (found.size() > run_length) {
+        long_[found.begin / run_length] = {{slot_of(bucket, entries()[i]), found}, 0};
+      }
+      i = found.end - half;
+    }
+  }
+
+  // `whole` is whole groups, and none begins outside `searched` but the first.
+  template <class Body>
+  void scan(int64_t bucket, range whole, range searched, const Body& body) const {
+    int64_t begin = whole.begin;
+    for (int64_t next = searched.begin + 1; begin < whole.end;) {
+      int64_t ends[block_size + 1];
+      int64_t found = 0;
+      for (const int64_t stop = lesser(next + block_size, searched.end); next < stop; ++next) {
+        ends[found] = next;
+        found += key(next) != key(next - 1) ? 1 : 0;
+      }
+      if (next >= searched.end) ends[found++] = whole.end;
+      for (int64_t i = 0; i < found; begin = ends[i++]) {
+        body(group{slot_of(bucket, entries()[begin]), {begin, ends[i]}});
+      }
+    }
+  }
+
+  long_group* long_;
+  int64_t long_runs_ = 0;
+};
+
+}  // namespace idx::detail::host

@@ -1,0 +1,93 @@
+// Compiles a kernel for each instruction set, and picks one at run time.
+#pragma once
+
+#include "../config.hpp"
+
+#define IDX_AVX2 gnu::target("avx2,bmi,bmi2,popcnt")
+#define IDX_AVX512 gnu::target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")
+
+// What lies between `dispatch` and a loop must melt into it, or it would be baseline code.
+#define IDX_MELT __attribute__((always_inline))
+
+// Marks a loop whose iterations are independent, which g++ at -O2 will not test for at run time.
+// Unrolled first, the loop would lose the mark.
+#if defined(__clang__) || defined(__CUDA_ARCH__)
+#define IDX_INDEPENDENT
+#define IDX_UNROLLED
+#else
+#define IDX_INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#define IDX_UNROLLED _Pragma("GCC unroll 16")
+#endif
+
+namespace idx::detail::host {
+
+enum class isa : uint8_t { baseline, avx2, avx512 };
+
+template <isa Level>
+struct isa_tag {
+  static constexpr isa level = Level;
+  static constexpr int64_t vector_bytes = 16 << static_cast<int>(Level);
+};
+
+inline isa best_isa() {
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return isa::baseline;
+  const bool wide = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                    __builtin_cpu_supports("avx512vl");
+  return wide ? isa::avx512 : isa::avx2;
+#else
+  return isa::baseline;
+#endif
+}
+
+// A kernel comes by value, so that the compiler knows that no store changes what it captured.
+template <class Kernel>
+[[gnu::flatten, gnu::noinline]] auto in_baseline(Kernel kernel) {
+  return kernel(isa_tag<isa::baseline>{});
+}
+
+#ifdef __x86_64__
+template <class Kernel>
+[[IDX_AVX2, gnu::flatten, gnu::noinline]] auto in_avx2(Kernel kernel) {
+  return kernel(isa_tag<isa::avx2>{});
+}
+
+template <class Kernel>
+[[IDX_AVX512, gnu::flatten, gnu::noinline]] auto in_avx512(Kernel kernel) {
+  return kernel(isa_tag<isa::avx512>{});
+}
+#endif
+
+// Calls `kernel(isa_tag)`. No form above `Highest` is compiled.
+template <isa Highest = isa::avx512, class Kernel>
+auto dispatch([[maybe_unused]] isa level, const Kernel& kernel) {
+#ifdef __x86_64__
+  if constexpr (Highest == isa::avx512) {
+    if (level == isa::avx512) return in_avx512(kernel);
+  }
+  if constexpr (Highest >= isa::avx2) {
+    if (level >= isa::avx2) return in_avx2(kernel);
+  }
+#endif
+  return in_baseline(kernel);
+}
+
+// Independent iterations, of a count that is a multiple of `Lanes`.
+template <int64_t Lanes, class Body>
+IDX_MELT inline void whole_vectors(int64_t count, const Body& body) {
+  const int64_t whole = count & -Lanes;
+  IDX_INDEPENDENT
+  for (int64_t i = 0; i < whole; ++i) body(i);
+}
+
+// Independent iterations. At -O2, g++ only vectorises a loop that leaves no remainder.
+template <int64_t Lanes = 16, class Body>
+IDX_MELT inline void vector_for(int64_t count, const Body& body) {
+  whole_vectors<Lanes>(count, body);
+  for (int64_t i = count & -Lanes; i < count; ++i) {
+    body(i);
+    asm("");  // keeps -O3 from vectorising the remainder too
+  }
+}
+
+}  // namespace idx::detail::host

@@ -1,0 +1,114 @@
+// Deals the positions into buckets of neighbouring slots, keeping their order within each bucket.
+#pragma once
+
+#include <bit>
+
+#include "slot_reader.hpp"
+
+namespace idx::detail::host {
+
+inline int bits_to_number(int64_t count) { return bit_width(static_cast<uint64_t>(count - 1)); }
+
+// An entry holds a payload in its low bits, and above them as much of its slot as fits, which is
+// at least what its bucket does not tell. Building one checks every index.
+class partition {
+ public:
+  // The payload is the position, or with `carried_bytes` the source element itself.
+  partition(context& c, const addressing& a, int64_t lanes, int bucket_bits, int64_t carried_bytes)
+      : payload_bits_{carried_bytes > 0 ? 32 : bits_to_number(a.positions.size)},
+        shift_{std::clamp(bits_to_number(a.slots.size) - bucket_bits, 0, 63 - payload_bits_)},
+        buckets_{((a.slots.size - 1) >> shift_) + 1},
+        starts_{c.scratch_for<int64_t>(buckets_ + 1)},
+        entries_{c.scratch_for<uint64_t>(a.positions.size)} {
+    const int64_t pitch = round_up(buckets_, 16);  // lanes share no cache line
+    auto* cursors = c.scratch_for<int64_t>(lanes, pitch);
+    c.parallel(lanes, [&](int64_t lane) {
+      count(c, a, share(a.positions.size, lanes, lane), cursors + lane * pitch);
+    });
+    int64_t total = 0;
+    for (int64_t bucket = 0; bucket < buckets_; ++bucket) {
+      starts_[bucket] = total;
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        total += std::exchange(cursors[lane * pitch + bucket], total);
+      }
+    }
+    starts_[buckets_] = total;
+    c.parallel(lanes, [&](int64_t lane) {
+      deal(c, a, share(a.positions.size, lanes, lane), cursors + lane * pitch, carried_bytes);
+    });
+  }
+
+  // Whether an entry has room for a source element, which spares its reader a random access.
+  static bool can_carry(const addressing& a, int64_t source_item) {
+    return std::endian::native == std::endian::little && a.columns() == 1 &&
+           std::has_single_bit(static_cast<uint64_t>(source_item)) && source_item <= 4;
+  }
+
+  [[nodiscard]] int64_t size() const { return starts_[buckets_]; }
+  [[nodiscard]] int64_t buckets() const { return buckets_; }
+  [[nodiscard]] uint64_t* entries() const { return entries_; }
+  [[nodiscard]] int payload_bits() const { return payload_bits_; }
+  [[nodiscard]] int slot_bits() const { return shift_; }  // those that vary within a bucket
+  [[nodiscard]] range entries_of(int64_t bucket) const {
+    return {starts_[bucket], starts_[bucket + 1]};
+  }
+  [[nodiscard]] int64_t first_slot(int64_t bucket) const { return bucket << shift_; }
+
+  [[nodiscard]] int64_t bucket_holding(int64_t entry) const {
+    return std::upper_bound(starts_, starts_ + buckets_, entry) - starts_ - 1;
+  }
+  [[nodiscard]] int64_t slot_of(int64_t bucket, uint64_t entry) const {
+    return first_slot(bucket) | static_cast<int64_t>(entry >> payload_bits_);
+  }
+  [[nodiscard]] int64_t position_of(uint64_t entry) const {
+    return static_cast<int64_t>(entry & ((uint64_t{1} << payload_bits_) - 1));
+  }
+
+ private:
+  void count(const context& c, const addressing& a, range part, int64_t* counts) const {
+    std::fill_n(counts, buckets_, 0);
+    for_each_slot_block(c, a, part, [counts, shift = shift_](int64_t, slot_block block) {
+      for (int64_t i = 0; i < block.size; ++i) {
+        if (block.slots[i] != left_out) ++counts[block.slots[i] >> shift];
+      }
+    });
+  }
+
+  void deal(const context& c, const addressing& a, range part, int64_t* cursors,
+            int64_t carried_bytes) const {
+    for_each_slot_block(c, a, part, [&](int64_t first, slot_block block) {
+      if (carried_bytes == 0) {
+        return place(block, cursors, [=](int64_t i) { return static_cast<uint64_t>(first + i); });
+      }
+      int64_t spare[block_size];
+      uint32_t values[block_size];
+      const places source = places_of(a.dense, a.positions, {first, first + block.size}, spare);
+      const byte* words = source.base;
+      if (carried_bytes != 4 || source.list != nullptr || source.stride != 4) {
+        words = reinterpret_cast<byte*>(std::fill_n(values, block.size, 0) - block.size);
+        move_items(stepped{words, 4}, source, block.size, carried_bytes);
+      }
+      place(block, cursors, [=](int64_t i) { return load<uint32_t>(words + 4 * i); });
+    });
+  }
+
+  template <class Payload>
+  void place(slot_block block, int64_t* cursors, Payload payload) const {
+    const partition own = *this;
+    for (int64_t i = 0; i < block.size; ++i) {
+      const int64_t slot = block.slots[i];
+      if (slot == left_out) continue;
+      uint64_t* entry = own.entries_ + cursors[slot >> own.shift_]++;
+      *entry = static_cast<uint64_t>(slot) << own.payload_bits_ | payload(i);
+      __builtin_prefetch(entry + 8, 1);
+    }
+  }
+
+  int payload_bits_;
+  int shift_;
+  int64_t buckets_;
+  int64_t* starts_;
+  uint64_t* entries_;
+};
+
+}  // namespace idx::detail::host

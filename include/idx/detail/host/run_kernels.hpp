@@ -1,0 +1,172 @@
+// The typed loops of the grouped reduction: they fold runs of rows, and then the runs' results.
+#pragma once
+
+#include "fold_traits.hpp"
+#include "strips.hpp"
+
+namespace idx::detail::host {
+
+// Up to `run_length` rows for one slot.
+struct run {
+  int64_t target;   // the slot's offset in the table
+  int64_t partial;  // the row of partial results that takes this run's, or -1 if it is the only run
+  int32_t count;
+  bool is_first;
+};
+
+// The runs' rows follow each other in `sources`. Both lists can be read `lookahead` past their end.
+struct run_list {
+  static constexpr int64_t lookahead = 32;
+
+  const run* runs;
+  int64_t size;
+  const int64_t* sources;
+  byte* table;
+  const byte* dense;
+  byte* partials;
+  int64_t columns;  // in a row of partial results
+};
+
+// A strip's states stay in the first-level cache.
+inline constexpr int64_t strip_state_bytes = 8192;
+
+template <class Fold>
+void fold_runs_by_column(const Fold& fold, const run_list list, const strip columns) {
+  using value = typename Fold::value;
+  using source = typename Fold::source;
+  using state = typename Fold::state;
+  const int64_t* rows = list.sources;
+  for (const run* r = list.runs; r < list.runs + list.size; rows += r++->count) {
+    __builtin_prefetch(list.table + columns.in_table + r[run_list::lookahead].target);
+    for (int64_t j = 0; j < columns.width; ++j) {
+      byte* target = list.table + columns.in_table + r->target + j * columns.table_step;
+      const byte* column = list.dense + columns.in_dense + j * columns.dense_step;
+      const auto take = [&](int64_t k) {
+        __builtin_prefetch(column + rows[k + run_list::lookahead]);
+        return fold.take(load<source>(column + rows[k]));
+      };
+      const bool seeded = r->is_first && fold.include_self;
+      state total = seeded ? fold.seed(load<value>(target)) : take(0);
+      for (int64_t k = seeded ? 0 : 1; k < r->count; ++k) total = fold.join(total, take(k));
+      if (r->partial < 0) {
+        store(target, fold.finish(total, r->count));
+      } else {
+        const int64_t cell = r->partial * list.columns + columns.first_column + j;
+        store(list.partials + cell * size_of<state>, total);
+      }
+    }
+  }
+}
+
+// For contiguous rows of at least `Lanes` columns. The last vector steps back to end with the row,
+// and has states of its own, so the columns that it repeats come out the same twice.
+template <int64_t Lanes, class Fold>
+IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
+                                         const strip columns) {
+  using value = typename Fold::value;
+  using source = typename Fold::source;
+  using state = typename Fold::state;
+  alignas(cache_line) state totals[strip_state_bytes / sizeof(state) + Lanes];
+  const auto each_column = [&](const byte* soon, int64_t item, const auto& body) IDX_MELT {
+    for (int64_t first = 0; first < columns.width; first += Lanes) {
+      const int64_t j = lesser(first, columns.width - Lanes);
+      __builtin_prefetch(soon + j * item);
+      whole_vectors<Lanes>(Lanes, [&](int64_t i) IDX_MELT { body(totals[first + i], j + i); });
+    }
+    __builtin_prefetch(soon + columns.width * item - 1);
+  };
+  const int64_t ahead =
+      std::clamp(4096 / (columns.width * size_of<source>), int64_t{2}, run_list::lookahead);
+  const state identity = identity_of(fold.rule);
+  byte* const table = list.table + columns.in_table;
+  const byte* const dense = list.dense + columns.in_dense;
+  const int64_t* rows = list.sources;
+
+  for (const run* r = list.runs; r < list.runs + list.size; rows += r++->count) {
+    byte* const target = table + r->target;
+    const byte* const next_target = table + r[ahead].target;
+    const int64_t count = r->count;
+    if (r->is_first && fold.include_self) {
+      each_column(next_target, sizeof(value), [&](state& total, int64_t j) IDX_MELT {
+        total = fold.seed(load<value>(target + j * size_of<value>));
+      });
+    } else {
+      each_column(next_target, sizeof(value),
+                  [&](state& total, int64_t /*j*/) IDX_MELT { total = identity; });
+    }
+    with_known_weighting(fold, [&](const Fold& known) IDX_MELT {
+      for (int64_t k = 0; k < count; ++k) {
+        const byte* const row = dense + rows[k];
+        each_column(dense + rows[k + ahead], sizeof(source), [&](state& total, int64_t j) IDX_MELT {
+          total = known.join(total, known.take(load<source>(row + j * size_of<source>)));
+        });
+      }
+    });
+    if (r->partial >= 0) {
+      byte* row = list.partials + (r->partial * list.columns + columns.first_column) * size_of<state>;
+      const int64_t whole = (columns.width - 1) / Lanes * Lanes;
+      std::memcpy(row, totals, static_cast<size_t>(whole) * sizeof(state));
+      std::memcpy(row + (columns.width - Lanes) * size_of<state>, totals + whole,
+                  Lanes * sizeof(state));
+      continue;
+    }
+    with_known_averaging(fold, [&](const Fold& known) IDX_MELT {
+      each_column(next_target, sizeof(value), [&](const state& total, int64_t j) IDX_MELT {
+        store(target + j * size_of<value>, known.finish(total, count));
+      });
+    });
+  }
+}
+
+template <class Fold>
+void fold_runs(const void* erased, isa level, const run_list& list, const strip& columns) {
+  const Fold& fold = *static_cast<const Fold*>(erased);
+  if constexpr (has_vector_form<Fold>) {
+    // A vector's width is that of the narrowest type in its loop.
+    constexpr int64_t item = size_of<typename Fold::source>;
+    const int64_t bytes = columns.width * item;
+    if (bytes >= 16 && columns.width > 1 &&
+        columns.is_contiguous(sizeof(typename Fold::value), item)) {
+      const isa fitting = bytes >= 64 ? isa::avx512 : bytes >= 32 ? isa::avx2 : isa::baseline;
+      constexpr isa highest = is_real_fold<Fold> ? isa::avx512 : isa::avx2;
+      return dispatch<highest>(lesser(level, fitting), [&](auto tag) IDX_MELT {
+        fold_runs_by_vector<decltype(tag)::vector_bytes / item>(fold, list, columns);
+      });
+    }
+  }
+  fold_runs_by_column(fold, list, columns);
+}
+
+// The results of one slot's runs, as rows of states.
+struct partial_results {
+  byte* first;
+  int64_t rows;
+  int64_t pitch;  // in states
+  int64_t contributions;
+};
+
+// Folds them by the rule that made them, in place, and finishes the slot's strip.
+template <class Fold>
+void fold_partials(const void* erased, const partial_results& given, byte* row,
+                   const strip& columns) {
+  using state = typename Fold::state;
+  const Fold& fold = *static_cast<const Fold*>(erased);
+  const auto at = [first = given.first, pitch = given.pitch](int64_t i, int64_t j) {
+    return first + (i * pitch + j) * size_of<state>;
+  };
+  const int64_t width = columns.width;
+  for (int64_t step = 1; step < given.rows; step *= run_length) {
+    for (int64_t i = step; i < given.rows; i += step) {
+      const int64_t head = i - i / step % run_length * step;
+      for (int64_t j = 0; j < width && head != i; ++j) {
+        store(at(head, j), fold.join(load<state>(at(head, j)), load<state>(at(i, j))));
+      }
+    }
+  }
+  for (int64_t j = 0; j < width; ++j) {
+    store(row + columns.in_table + j * columns.table_step,
+          fold.finish(load<state>(at(0, j)), given.contributions));
+  }
+}
+
+}  // namespace idx::detail::host

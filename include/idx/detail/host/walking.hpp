@@ -1,0 +1,82 @@
+// Loops over a layout, and over addresses that the hardware cannot predict.
+#pragma once
+
+#include "context.hpp"
+
+namespace idx::detail::host {
+
+// Indices are read, and their items moved, in blocks that stay in the first-level cache.
+inline constexpr int64_t block_size = 512;
+
+// Random access to more than this is worth prefetching.
+inline constexpr int64_t near_bytes = int64_t{1} << 20;
+
+template <class Body>
+IDX_MELT inline void for_each_block(range whole, const Body& body, int64_t size = block_size) {
+  for (int64_t begin = whole.begin; begin < whole.end; begin += size) {
+    body(range{begin, lesser(begin + size, whole.end)});
+  }
+}
+
+// Cuts flat positions into lines along the innermost axis: `body(offsets, done, length)`, where
+// `done` counts the positions before the line.
+template <int Operands, class Body>
+IDX_MELT inline void for_each_line(const layout<Operands>& walk, range part, const Body& body) {
+  int64_t line = 0;
+  int64_t column = part.begin;
+  if (walk.rank > 1) {
+    line = walk.axes[0].extent.divide(part.begin);
+    column -= line * walk.extent(0);
+  }
+  for (int64_t done = 0; done < part.size(); ++line, column = 0) {
+    const int64_t length = lesser(walk.extent(0) - column, part.size() - done);
+    offsets<Operands> start = walk.rank > 1 ? walk.at(line, 1) : offsets<Operands>{};
+    for (int k = 0; k < Operands; ++k) start.of[k] += column * walk.stride(0, k);
+    body(start, done, length);
+    done += length;
+  }
+}
+
+// Whether flat positions lie in one line, and so at equal steps.
+template <int Operands>
+bool is_one_line(const layout<Operands>& walk, range part) {
+  const divisor& line = walk.axes[0].extent;
+  return walk.rank == 1 || line.divide(part.begin) == line.divide(part.end - 1);
+}
+
+inline void list_offsets(const layout<1>& walk, range part, int64_t* list) {
+  const int64_t stride = walk.stride(0);
+  for_each_line(walk, part, [=](offsets<1> start, int64_t done, int64_t length) {
+    for (int64_t i = 0; i < length; ++i) list[done + i] = start[0] + i * stride;
+  });
+}
+
+// Calls `body(i)` in order, each `ahead` calls after `prefetch(i)`; with 0, there is no prefetch.
+template <class Prefetch, class Body>
+IDX_MELT inline void for_each_prefetched(int64_t count, int64_t ahead, const Prefetch& prefetch,
+                                         const Body& body) {
+  int64_t i = 0;
+  if (ahead > 0) {
+    for (int64_t early = 0; early < lesser(ahead, count); ++early) prefetch(early);
+    for (; i + ahead < count; ++i) {
+      prefetch(i + ahead);
+      body(i);
+    }
+  }
+  for (; i < count; ++i) body(i);
+}
+
+// How many items of `bytes` to prefetch ahead, within a table of `reach` bytes.
+inline int64_t prefetch_distance(int64_t reach, int64_t bytes) {
+  if (reach <= near_bytes) return 0;
+  return bytes <= 64 ? 48 : greater(4096 / bytes, 2);
+}
+
+// The hardware follows a longer item by itself once it has begun.
+IDX_MELT inline void prefetch_item(const byte* item, int64_t bytes) {
+  const int64_t wanted = lesser(bytes, 16 * cache_line);
+  for (int64_t b = 0; b < wanted; b += cache_line) __builtin_prefetch(item + b);
+  __builtin_prefetch(item + wanted - 1);
+}
+
+}  // namespace idx::detail::host
