@@ -13,16 +13,27 @@ namespace idx {
 /// Up to `max_rank` integers, from braces that may mix integer types or from a run-time range.
 class dims {
  public:
-  dims() = default;
+  // A call makes and copies dozens of these. Left to itself, g++ would do each with a string
+  // instruction, whose start-up would be most of a small call's time.
+  dims() { std::fill_n(items_.begin(), usual_rank, 0); }
+  dims(const dims& other) { *this = other; }
+  ~dims() = default;
+
+  dims& operator=(const dims& other) {  // NOLINT(bugprone-unhandled-self-assignment)
+    size_ = other.size_;
+    for (int i = 0; i < usual_rank; ++i) items_[i] = other.items_[i];
+    for (int i = usual_rank; i < size_; ++i) items_[i] = other.items_[i];
+    return *this;
+  }
 
   template <std::integral... Items>
-  dims(Items... items) {
+  dims(Items... items) : dims() {
     (push_back(static_cast<std::int64_t>(items)), ...);
   }
 
   template <class Range>
     requires std::integral<std::iter_value_t<decltype(std::begin(std::declval<const Range&>()))>>
-  dims(const Range& items) {
+  dims(const Range& items) : dims() {
     for (const auto item : items) push_back(static_cast<std::int64_t>(item));
   }
 
@@ -43,8 +54,10 @@ class dims {
   }
 
  private:
+  static constexpr int usual_rank = 4;
+
   int size_ = 0;
-  std::array<std::int64_t, max_rank> items_{};
+  std::array<std::int64_t, max_rank> items_;
 };
 
 namespace detail {

@@ -13,7 +13,9 @@ void check_unused(Call& c, const selection& chosen) {
     const tensor nowhere = repeated(chosen.table, s.index.tensor().shape);
     if (nowhere.size() == 0) continue;
     s.end = nowhere.rank();
-    run_check(c, lowering{{nowhere, {s}}, nowhere, false}.result());
+    selection alone{nowhere};
+    alone.subscripts.emplace_back(s);
+    run_check(c, lowering{alone, nowhere, false}.result());
   }
 }
 

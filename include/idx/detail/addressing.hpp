@@ -8,11 +8,10 @@
 // ones in memory, so that the engines can walk memory forwards.
 #pragma once
 
-#include <vector>
-
 #include "../executor.hpp"
 #include "../keys.hpp"
 #include "layout.hpp"
+#include "short_list.hpp"
 
 namespace idx::detail {
 
@@ -110,7 +109,9 @@ inline layout<1> axis_walk(const tensor& t, int dim) {
 // subscripts move.
 struct selection {
   tensor table;
-  std::vector<subscript> subscripts;
+  short_list<subscript, max_rank> subscripts;
+
+  explicit selection(const tensor& shaped = {}) : table{shaped} {}
 };
 
 struct lowered_key {
@@ -118,8 +119,8 @@ struct lowered_key {
   const byte* data;
   index_type type;
   axis_rule rule;
-  int64_t multiplier;
-  layout<2> walk;  // over the positions
+  int64_t multiplier = 0;
+  layout<2> walk = {};  // over the positions
 };
 
 struct row_geometry {
@@ -137,7 +138,7 @@ struct row_geometry {
 };
 
 struct addressing : row_geometry {
-  std::vector<lowered_key> keys;
+  short_list<lowered_key, max_rank> keys;
   layout<1> batch;
   // Each stretch of `batch_positions` reaches only its own stretch of `batch_slots`.
   int64_t batch_positions;

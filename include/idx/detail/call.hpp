@@ -67,8 +67,10 @@ class call : public Context {
     if constexpr (scalar_for<S, T>) {
       const scalar<T> value{given};
       const byte* bytes = value.bytes(this->operation);
-      scalar_.assign(bytes, bytes + sizeof(T));
-      return immediate(scalar_.data(), sizeof(T));
+      if constexpr (sizeof(T) > sizeof scalar_) large_scalar_.resize(sizeof(T));
+      byte* kept = sizeof(T) > sizeof scalar_ ? large_scalar_.data() : scalar_;
+      std::memcpy(kept, bytes, sizeof(T));
+      return immediate(kept, sizeof(T));
     } else {
       return input(given);
     }
@@ -167,7 +169,8 @@ class call : public Context {
   std::optional<int64_t> known_count_;
   std::optional<tensor> stage_;
   std::shared_ptr<void> memory_;
-  std::vector<byte> scalar_;
+  alignas(16) byte scalar_[16] = {};
+  std::vector<byte> large_scalar_;
 };
 
 template <executor E>

@@ -59,6 +59,11 @@ struct pad_rows {
 template <class Call>
 void pad(Call& c, const tensor& out, const bitmap& ones, const tensor& fill) {
   if (out.size() == 0) return;
+  if constexpr (Call::is_host) {  // the count is at hand, so the rest is a plain fill
+    if (*ones.total >= out.shape[0]) return;
+    const tensor rest = narrowed(out, 0, *ones.total, out.shape[0] - *ones.total);
+    return run_copy(c, copy_job{rest, repeated(fill, rest.shape)});
+  }
   layout<1> walk;
   for (int d = 0; d < out.rank(); ++d) walk.wrap(out.shape[d], {{out.strides[d]}});
   const bool whole_words = word_size(address_of(out.data) | out.item | walk.stride_bits(0)) >= 4;

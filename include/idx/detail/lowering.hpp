@@ -50,22 +50,28 @@ class lowering {
   }
 
   void add_keys() {
-    a_.keys.reserve(chosen_.subscripts.size());
     for (const subscript& s : chosen_.subscripts) {
       const tensor& index = s.index.tensor();
       const dims counting = row_major_strides(index.shape, 1);
-      a_.keys.push_back({index.data, index_type::of(s.index), s.rule, 0, {}});
+      lowered_key& key = a_.keys.emplace_back(index.data, index_type::of(s.index), s.rule);
       for (int d = table_.rank() - 1; d >= 0; --d) {
         if (!is_position(d)) continue;
-        a_.keys.back().walk.wrap(table_.shape[d], {{index_stride(s, d), aligned(s, counting, d)}});
+        key.walk.wrap(table_.shape[d], {{index_stride(s, d), aligned(s, counting, d)}});
       }
     }
   }
 
   // Sets the keys' multipliers and returns the batch dims'.
   dims number_slots() {
-    std::array<std::pair<int64_t, int>, 2 * size_t{max_rank} + 2> order;  // a key, or ~dim
-    auto* last = order.data();
+    struct factor {
+      int64_t stride;
+      int which;  // a key, or ~dim
+      bool operator<(const factor& b) const {
+        return stride != b.stride ? stride < b.stride : which < b.which;
+      }
+    };
+    factor order[2 * max_rank];
+    factor* last = order;
     for (size_t k = 0; k < a_.keys.size(); ++k) {
       *last++ = {absolute(chosen_.subscripts[k].along.stride(0)), static_cast<int>(k)};
     }
@@ -73,9 +79,9 @@ class lowering {
       if (is_batch(d)) *last++ = {absolute(table_.strides[d]), ~d};
     }
     dims multipliers = repeated(table_, table_.shape).strides;
-    for (auto* next = order.data(); next != last; ++next) {
+    for (factor* next = order; next != last; ++next) {
       std::iter_swap(next, std::min_element(next, last));
-      if (const int which = next->second; which >= 0) {
+      if (const int which = next->which; which >= 0) {
         a_.keys[which].multiplier = a_.slots.size;
         const layout<1>& along = chosen_.subscripts[which].along;
         a_.slots.wrap(along);

@@ -13,7 +13,7 @@ inline selection select_rows(const char* operation, const tensor& x, int64_t dim
   if (values.rank() > 1) {
     fail<shape_error>(operation, "the index must be 0-d or 1-d, not of shape ", values.shape);
   }
-  selection chosen{at_least_1d(x), {}};
+  selection chosen{at_least_1d(x)};
   chosen.subscripts.emplace_back(index, d + 1, axis_walk(chosen.table, d), d, mode);
   chosen.table.shape[d] = values.size();
   chosen.table.strides[d] = 0;
@@ -50,7 +50,7 @@ void write_rows(Call& c, int64_t dim, const index_view& index, const tensor& sou
 inline selection select_elements(const tensor& x, int dim, const index_view& index, bounds mode) {
   const tensor table = at_least_1d(x);
   const dims& shape = index.tensor().shape;
-  selection chosen{x.origin(), {}};
+  selection chosen{x.origin()};
   for (int d = 0; d < shape.size(); ++d) {
     chosen.table.add_dim(shape[d], d == dim || d >= table.rank() ? 0 : table.strides[d]);
   }
@@ -100,7 +100,7 @@ void write_elements(Call& c, int64_t dim, const index_view& index, const tensor&
 
 // Indices are row-major positions in x: take and put.
 inline selection select_flat(const tensor& x, const index_view& index, bounds mode) {
-  selection chosen{repeated(x, index.tensor().shape), {}};
+  selection chosen{repeated(x, index.tensor().shape)};
   chosen.subscripts.emplace_back(index, chosen.table.rank(), row_major_walk(x), 0, mode);
   return chosen;
 }

@@ -43,7 +43,6 @@ class subscripting {
       add(k, spare);
     }
     keep_dims(x.rank() - dim_);
-    if (chosen_.subscripts.size() > max_rank) c.refuse("there are more than ", max_rank, " arrays");
   }
 
   [[nodiscard]] bool has_masks() const { return !masks_.empty(); }
@@ -115,17 +114,20 @@ class subscripting {
   int spare_dims(const keys& list) const {
     int used = 0;
     int ellipses = 0;
+    int added = 0;
     for (const key& k : list) {
       if (const auto* m = k.as<key::mask>()) {
         used += m->tensor.rank();
       } else if (k.as<ellipsis_t>() != nullptr) {
         ++ellipses;
-      } else if (k.as<newaxis_t>() == nullptr) {
-        ++used;
+      } else {
+        used += k.as<newaxis_t>() == nullptr ? 1 : 0;
+        added += k.as<newaxis_t>() != nullptr || k.as<slice>() != nullptr ? 1 : 0;
       }
     }
     if (ellipses > 1) c_.refuse("there can be only one ellipsis");
     if (used > x_.rank()) c_.refuse("the keys take ", used, " dims of shape ", x_.shape);
+    if (x_.rank() - used + added > max_rank) c_.refuse("rank is limited to ", max_rank);
     return x_.rank() - used;
   }
 
@@ -156,8 +158,14 @@ class subscripting {
   }
 
   void add_subscript(const index_view& index, bounds mode) {
-    chosen_.subscripts.emplace_back(index, 0, axis_walk(x_, dim_), dim_, mode);
+    append(index, axis_walk(x_, dim_), mode);
     ++dim_;
+  }
+
+  void append(const index_view& index, const layout<1>& along, bounds mode) {
+    if (chosen_.subscripts.size() == max_rank)
+      c_.refuse("there are more than ", max_rank, " arrays");
+    chosen_.subscripts.emplace_back(index, 0, along, dim_, mode);
   }
 
   void add_mask(const tensor& mask) {
@@ -170,8 +178,7 @@ class subscripting {
       covered.add_dim(x_.shape[dim_ + d], x_.strides[dim_ + d]);
     }
     masks_.push_back({mask, covered, chosen_.subscripts.size()});
-    chosen_.subscripts.emplace_back(index_view{mask, true}, 0, row_major_walk(covered), dim_,
-                                    bounds::skip);
+    append({mask, true}, row_major_walk(covered), bounds::skip);
     dim_ += mask.rank();
   }
 

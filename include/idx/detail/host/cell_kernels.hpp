@@ -48,7 +48,8 @@ void accumulate(const void* erased, cells& given, const int64_t* slots, const by
 
 // `to[i] = convert(from[i])`, over contiguous elements.
 template <class To, class From, class Convert>
-IDX_MELT inline void convert_all(byte* to, const byte* from, int64_t count, const Convert& convert) {
+IDX_MELT inline void convert_all(byte* to, const byte* from, int64_t count,
+                                 const Convert& convert) {
   vector_for<32>(count, [&](int64_t i) IDX_MELT {
     store<To>(to + i * size_of<To>, convert(load<From>(from + i * size_of<From>)));
   });
@@ -118,7 +119,8 @@ struct cell_folder {
   }
 
   template <class Fold, class Source = typename Fold::source>
-  static void take_all(const void* erased, isa level, byte* states, const byte* sources, int64_t n) {
+  static void take_all(const void* erased, isa level, byte* states, const byte* sources,
+                       int64_t n) {
     dispatch_fold<Fold>(erased, level, [=](const Fold& fold) IDX_MELT {
       with_known_weighting(fold, [&](const Fold& known) IDX_MELT {
         convert_all<typename Fold::state, Source>(

@@ -37,7 +37,7 @@ class line_shuffle {
  private:
   int64_t item_;
   bool backwards_;
-  int64_t lowest_;            // an item's lowest byte, from its first part
+  int64_t lowest_;           // an item's lowest byte, from its first part
   int64_t within_[16] = {};  // where each byte of an item comes from, likewise
   uint8_t order_[16] = {};
 };

@@ -84,7 +84,9 @@ class crew {
   }
 
   void wake(std::size_t workers) {
-    { const std::scoped_lock between_check_and_sleep{mutex_}; }
+    {
+      const std::scoped_lock between_check_and_sleep{mutex_};
+    }
     if (workers >= threads_.size()) return alarm_.notify_all();
     for (; workers > 0; --workers) alarm_.notify_one();
   }

@@ -67,7 +67,8 @@ void write_narrow_coordinates(isa level, const coordinates_job& job, uint32_t* p
       split_off_coordinate(level, positions, count, job.extents[d].value, column);
     } else {
       dispatch(level, [=](auto /*isa*/) IDX_MELT {
-        vector_for(count, [=](int64_t i) IDX_MELT { column[i] = static_cast<Index>(positions[i]); });
+        vector_for(count,
+                   [=](int64_t i) IDX_MELT { column[i] = static_cast<Index>(positions[i]); });
       });
     }
     if (!direct) move_line(out, {reinterpret_cast<byte*>(buffer), job.item}, count, job.item);
@@ -101,18 +102,20 @@ inline void run_coordinates(context& c, const bitmap& ones, const coordinates_jo
 
 // Packs contiguous words while `compress` has room to overrun, and returns what is left to do.
 template <class Word>
-bitmap_chunk pack_words(isa level, const bitmap& ones, const transfer_job& job, bitmap_chunk whole) {
-  return dispatch(level, [whole, words = ones.words, to = job.packed, from = job.sparse](auto tag) IDX_MELT {
-    bitmap_chunk left = whole;
-    for (; left.ranks.size() >= 64; ++left.words.begin) {
-      const uint64_t bits = words[left.words.begin];
-      if (bits == 0) continue;
-      compress<Word>(tag, to + left.ranks.begin * size_of<Word>,
-                     from + left.words.begin * 64 * size_of<Word>, bits);
-      left.ranks.begin += count_ones(bits);
-    }
-    return left;
-  });
+bitmap_chunk pack_words(isa level, const bitmap& ones, const transfer_job& job,
+                        bitmap_chunk whole) {
+  return dispatch(
+      level, [whole, words = ones.words, to = job.packed, from = job.sparse](auto tag) IDX_MELT {
+        bitmap_chunk left = whole;
+        for (; left.ranks.size() >= 64; ++left.words.begin) {
+          const uint64_t bits = words[left.words.begin];
+          if (bits == 0) continue;
+          compress<Word>(tag, to + left.ranks.begin * size_of<Word>,
+                         from + left.words.begin * 64 * size_of<Word>, bits);
+          left.ranks.begin += count_ones(bits);
+        }
+        return left;
+      });
 }
 
 inline void run_transfer(context& c, const bitmap& ones, const transfer_job& job) {
@@ -131,9 +134,8 @@ inline void run_transfer(context& c, const bitmap& ones, const transfer_job& job
   };
   for_each_chunk(c, ones, capacity, [&](bitmap_chunk chunk) {
     if (job.packs && is_dense(job.sparse_walk) && is_dense(job.packed_walk)) {
-      with_word(job.item, [&](auto word) {
-        chunk = pack_words<decltype(word)>(c.level, ones, job, chunk);
-      });
+      with_word(job.item,
+                [&](auto word) { chunk = pack_words<decltype(word)>(c.level, ones, job, chunk); });
     }
     for_each_listing<int64_t>(c.level, ones.words, chunk, move);
   });

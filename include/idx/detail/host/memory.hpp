@@ -39,7 +39,8 @@ class block_cache {
 
   void give(void* block, size_t bytes) {
     const uint64_t grade = grade_of(bytes);
-    if (size_of_grade(grade) > capacity) return static_cast<void>(munmap(block, size_of_grade(grade)));
+    if (size_of_grade(grade) > capacity)
+      return static_cast<void>(munmap(block, size_of_grade(grade)));
     held_ += size_of_grade(grade);
     for (size_t turn = 0; turn < places && held_ > capacity; ++turn) discard(victim().exchange(0));
     for (std::atomic<uint64_t>& place : places_) {

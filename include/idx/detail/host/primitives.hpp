@@ -28,7 +28,8 @@ IDX_MELT inline uint64_t nonzero_bits(Tag /*isa*/, const byte* bytes) {
 #ifdef __x86_64__
   for (int i = 0; i < 64; i += 16) {
     const __m128i part = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + i));
-    bits |= static_cast<uint64_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(part, _mm_setzero_si128()))) << i;
+    bits |= static_cast<uint64_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(part, _mm_setzero_si128())))
+            << i;
   }
   return ~bits;
 #else
@@ -43,7 +44,8 @@ IDX_MELT inline uint64_t within_bits(Tag /*isa*/, const int64_t* values, int64_t
                                      int64_t end) {
   uint64_t bits = 0;
   for (int i = 63; i >= 0; --i) {
-    const bool within = static_cast<uint64_t>(values[i] - begin) < static_cast<uint64_t>(end - begin);
+    const bool within =
+        static_cast<uint64_t>(values[i] - begin) < static_cast<uint64_t>(end - begin);
     bits = 2 * bits + (within ? 1 : 0);
   }
   return bits;
@@ -146,9 +148,11 @@ template <class Word>
   for (int i = 0; i < 64 / lanes; ++i, bits >>= lanes, from += 64) {
     const __m512i words = _mm512_loadu_si512(from);
     if constexpr (sizeof(Word) == 4) {
-      _mm512_storeu_si512(to, _mm512_mask_compress_epi32(words, static_cast<__mmask16>(bits), words));
+      _mm512_storeu_si512(to,
+                          _mm512_mask_compress_epi32(words, static_cast<__mmask16>(bits), words));
     } else {
-      _mm512_storeu_si512(to, _mm512_mask_compress_epi64(words, static_cast<__mmask8>(bits), words));
+      _mm512_storeu_si512(to,
+                          _mm512_mask_compress_epi64(words, static_cast<__mmask8>(bits), words));
     }
     to += count_ones(bits & low_bits(lanes)) * size_of<Word>;
   }
@@ -178,7 +182,8 @@ template <class Word>
   const __m128i pattern = _mm_loadu_si128(reinterpret_cast<const __m128i*>(order));
   for (int64_t i = 0; i < steps; ++i) {
     const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i * from_step));
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(to + i * to_step), _mm_shuffle_epi8(bytes, pattern));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to + i * to_step),
+                     _mm_shuffle_epi8(bytes, pattern));
   }
 }
 

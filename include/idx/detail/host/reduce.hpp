@@ -22,7 +22,8 @@ inline strategy choose_strategy(context& c, const addressing& a, freedoms allowe
   const int64_t slots = a.slots.size;
   const bool forced = c.settings.forced == route::owned;
   // Whole vectors of a row repay a sort, unless the call is tiny.
-  const bool narrow = (a.inner.size < 8 && !strips::lie_along_outer(a)) || positions * a.columns() <= 256;
+  const bool narrow =
+      (a.inner.size < 8 && !strips::lie_along_outer(a)) || positions * a.columns() <= 256;
   if (c.settings.choose(route::owned, narrow)) {
     const bool single_runs = a.batch_positions <= run_length || c.settings.unique;
     const bool cells = allowed.cells && (forced || (a.inner.size <= 3 && slots <= 8 * positions));

@@ -24,7 +24,10 @@ struct run_folder {
 class grouped_reduction {
  public:
   grouped_reduction(context& c, const addressing& a, const run_folder& folder)
-      : c_{c}, a_{a}, folder_{folder}, strips_{a, greater(strip_state_bytes / folder.state_item, 1)} {}
+      : c_{c},
+        a_{a},
+        folder_{folder},
+        strips_{a, greater(strip_state_bytes / folder.state_item, 1)} {}
 
   void group_and_fold() {
     const grouping groups{c_, a_};
@@ -110,13 +113,14 @@ class grouped_reduction {
       for (int64_t i = 0; i < count; ++i) sources[i] = groups.position_of(entries[i]) * stride;
       return;
     }
-    for (int64_t i = 0; i < count; ++i) sources[i] = a_.positions.at(groups.position_of(entries[i]))[0];
+    for (int64_t i = 0; i < count; ++i)
+      sources[i] = a_.positions.at(groups.position_of(entries[i]))[0];
   }
 
   void flush(batch& pending, int64_t listed_sources, range own) const {
     if (pending.size == 0) return;
-    std::fill(pending.sources + listed_sources, pending.sources + pending.rows + run_list::lookahead,
-              pending.sources[0]);
+    std::fill(pending.sources + listed_sources,
+              pending.sources + pending.rows + run_list::lookahead, pending.sources[0]);
     std::fill_n(pending.runs + pending.size, run_list::lookahead, pending.runs[pending.size - 1]);
     const run_list list{pending.runs, pending.size, pending.sources, a_.table,
                         a_.dense,     partials_,    a_.columns()};

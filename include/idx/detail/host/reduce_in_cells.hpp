@@ -63,10 +63,10 @@ class cell_reduction {
     for (int64_t task = 0, spill = 0; task < tasks; ++task) {
       const int64_t owner = teams_ > 1 ? 0 : task;
       const int64_t live_slots = lesser(owners_.slots_of(owner).size(), a_.batch_slots);
-      spaces[task] = {{states + task * pitch * item, lengths + task * pitch, spilled_slots + spill,
-                       spilled_states + spill * item, 0,
-                       prefetch_distance(live_slots * (item + 1), item)},
-                      counts != nullptr ? counts + task * pitch : nullptr};
+      spaces[task] = {
+          {states + task * pitch * item, lengths + task * pitch, spilled_slots + spill,
+           spilled_states + spill * item, 0, prefetch_distance(live_slots * (item + 1), item)},
+          counts != nullptr ? counts + task * pitch : nullptr};
       spill += spill_capacity(owner);
     }
   }
@@ -87,7 +87,8 @@ class cell_reduction {
     });
     if (space.counts != nullptr) {
       std::copy(space.lengths + own.begin, space.lengths + own.end, space.counts + own.begin);
-      for (int64_t i = 0; i < space.spilled; ++i) space.counts[space.spilled_slots[i]] += run_length;
+      for (int64_t i = 0; i < space.spilled; ++i)
+        space.counts[space.spilled_slots[i]] += run_length;
     }
     while (space.spilled > 0) fold_spills(space);
     settle(space, table, own);
@@ -113,8 +114,8 @@ class cell_reduction {
     }
     for_each_stretch(table, own, [&](int64_t slot, stepped elements, int64_t count) {
       alignas(cache_line) byte values[buffer_bytes];
-      folder_.seed(folder_.fold, c_.level, states[slot], contiguous(elements, count, a_.item, values),
-                   count);
+      folder_.seed(folder_.fold, c_.level, states[slot],
+                   contiguous(elements, count, a_.item, values), count);
     });
   }
 

@@ -14,7 +14,8 @@ template <class Source, class Update>
 IDX_MELT inline void update_each(const addressing& a, const contributions& block,
                                  const strip columns, const Update& update) {
   int64_t spare[block_size];
-  const listed table = places_of(a.table, a.slots, block.slots, block.size, spare) + columns.in_table;
+  const listed table =
+      places_of(a.table, a.slots, block.slots, block.size, spare) + columns.in_table;
   const places source = block.source + columns.in_dense;
   const int64_t ahead = prefetch_distance(a.batch_slots * columns.width * a.item, a.item);
   const int64_t last = (columns.width - 1) * columns.table_step;

@@ -103,7 +103,8 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
       }
     });
     if (r->partial >= 0) {
-      byte* row = list.partials + (r->partial * list.columns + columns.first_column) * size_of<state>;
+      byte* row =
+          list.partials + (r->partial * list.columns + columns.first_column) * size_of<state>;
       const int64_t whole = (columns.width - 1) / Lanes * Lanes;
       std::memcpy(row, totals, static_cast<size_t>(whole) * sizeof(state));
       std::memcpy(row + (columns.width - Lanes) * size_of<state>, totals + whole,
