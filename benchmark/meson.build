@@ -1,0 +1,25 @@
+cases = custom_target(
+  output: 'cases.txt',
+  command: [import('python').find_installation(), '-B', files('cases.py')],
+  depend_files: 'settings.py',
+  capture: true,
+  build_by_default: true,
+)
+
+harness = static_library(
+  'harness',
+  files('harness.cpp', 'main.cpp', 'workload.cpp'),
+  dependencies: benchmark_dep,
+)
+
+spaces = {'host': 'host.cpp'} + (have_cuda ? {'cuda': 'cuda.cu'} : {})
+foreach space, source : spaces
+  program = executable(
+    'idx_bench_' + space,
+    source,
+    cuda_args: cuda_args,
+    objects: harness.extract_all_objects(recursive: false),
+    dependencies: [idx_dep, benchmark_dep],
+  )
+  benchmark(space, program, args: cases, timeout: 0, verbose: true)
+endforeach

@@ -1,0 +1,148 @@
+// Where a CUDA call's memory comes from, how much it takes, and which memory it accepts.
+#pragma once
+
+#include <new>
+#include <vector>
+
+#include "device/stream.cuh"
+#include "support/failing_calls.hpp"
+
+namespace test::device_memory {
+
+// Hands out dirty memory, so that nothing can count on fresh pages being zero.
+struct counting_resource {
+  ledger account;
+
+  void* allocate_async(std::size_t size, std::size_t /*alignment*/, cudaStream_t queue) {
+    account.take(size);
+    void* block = nullptr;
+    if (cudaMallocAsync(&block, size, queue) != cudaSuccess) throw std::bad_alloc{};
+    cudaMemsetAsync(block, 0xcd, size, queue);
+    return block;
+  }
+  void deallocate_async(void* block, std::size_t size, std::size_t /*alignment*/, cudaStream_t queue) {
+    account.give_back(size);
+    cudaFreeAsync(block, queue);
+  }
+};
+
+STREAM_TEST("a result holds memory from the resource until it goes", "[memory]") {
+  counting_resource resource;
+  {
+    const auto y = idx::flip(gpu.memory(resource), vector_of<float>(iota<float>(1000)));
+    CHECK(resource.account.held >= 4000);
+    CHECK_BITS(y, iota<float>(1000));
+  }
+  CHECK(resource.account.held == 0);
+}
+
+STREAM_TEST("a failed allocation leaves the destination unchanged, and leaks nothing", "[memory]") {
+  counting_resource resource;
+  check_allocation_failures(gpu.memory(resource), resource.account);
+  CHECK(memory::healthy());
+}
+
+STREAM_TEST("scratch stays under its bound, and is never a copy of the rows", "[memory]") {
+  constexpr std::size_t mebibyte = 1 << 20;
+  CHECK(static_cast<std::size_t>(idx::scratch_bound(100'000'000, 4)) <= 2'400'000'000 + (16 * mebibyte));
+  struct problem {
+    int64_t slots;
+    int64_t count;
+    int64_t width;
+  };
+  for (const auto [slots, count, width] : {problem{1000, 1000, 1}, {100, 3'000'000, 1},
+                                           {1 << 21, 3'000'000, 1}, {30'000'000, 1000, 1},
+                                           {50'000, 200'000, 256}, {4, 200'000, 256}}) {
+    const auto table = zeroed_block(slots * width * sizeof(float));
+    const auto rows = zeroed_block(count * width * sizeof(float));
+    const idx::view<float> x{static_cast<float*>(static_cast<void*>(table.get())), {slots, width}};
+    const idx::view<float> source{static_cast<float*>(static_cast<void*>(rows.get())), {count, width}};
+    const auto index = indices(random_indices(count, slots, spread::zipf));
+    INFO(count << " rows of " << width << " into " << slots);
+    counting_resource resource;
+    in_both_modes(gpu.memory(resource), [&](const auto& mode) {
+      idx::index_add(mode, x, 0, index, source);
+      idx::index_reduce(mode, x, 0, index, source, idx::sum, {.include_self = false});
+      idx::index_copy(mode, x, 0, index, source);
+    });
+    CHECK(resource.account.peak <= static_cast<std::size_t>(idx::scratch_bound(count, sizeof(float))));
+  }
+}
+
+STREAM_TEST("dirty scratch changes no result", "[memory]") {
+  counting_resource resource;
+  for (const int64_t width : {1, 3, 64}) {
+    const gradient g{width};
+    for (const auto way : every_route) {
+      INFO("width " << width << ", " << name_of(way));
+      CHECK(g.is_right_on(idx::detail::forced(gpu, way).memory(resource)));
+    }
+  }
+}
+
+STREAM_TEST("releasing the cache spares live results", "[memory]") {
+  const auto values = noise<float>(1 << 20);
+  const auto kept = idx::to_device(gpu, values);
+  CHECK(gradient{}.is_right_on(gpu));
+  idx::release_cache(gpu);
+  CHECK(gradient{}.is_right_on(gpu));
+  CHECK_BITS(kept, values);
+}
+
+STREAM_TEST("an array too large for the GPU is a bad_alloc, and the next call works", "[memory]") {
+  CHECK_THROWS_AS((idx::array<float, idx::device>{gpu, {int64_t{1} << 42}}), std::bad_alloc);
+  CHECK(gradient{}.is_right_on(gpu));
+  CHECK(memory::healthy());
+}
+
+STREAM_TEST("tensors of any layout travel between the spaces", "[memory]") {
+  auto values = iota<float>(6);
+  const auto there = idx::to_device(gpu, idx::view<float>{values.data(), {3, 2}, {1, 3}});
+  CHECK(shape_of(there) == integers{3, 2});
+  CHECK_BITS(there, {0, 3, 1, 4, 2, 5});
+  for (const auto form : every_layout) {
+    const auto back = idx::to_host(gpu, tensor<float>{{2, 3}, values, form});
+    CHECK(shape_of(back) == integers{2, 3});
+    CHECK(list<float>(back.begin(), back.end()) == values);
+  }
+  const auto found = idx::to_host(gpu, idx::nonzero(gpu, there));
+  CHECK(found(0, 1) == 1);
+  CHECK(found(4, 0) == 2);
+}
+
+STREAM_TEST("host memory that the GPU cannot reach is refused, and the next call works", "[memory][errors]") {
+  int reachable = 0;
+  REQUIRE(cudaDeviceGetAttribute(&reachable, cudaDevAttrPageableMemoryAccess, 0) == cudaSuccess);
+  std::vector<float> pageable{1, 2, 3};
+  const integers pageable_index{2};
+  const auto x = vector_of<float>({1, 2, 3});
+  if (reachable != 0) {
+    CHECK_BITS(idx::take(gpu, pageable, pageable_index), {3});
+    return;
+  }
+  CHECK_REFUSED(idx::value_error, "take", idx::take(gpu, x, pageable_index));
+  CHECK_REFUSED(idx::value_error, "index_add", idx::index_add(gpu, pageable, 0, indices({0}), 1));
+  CHECK_REFUSED(idx::value_error, "index_copy", idx::index_copy(gpu, x, 0, indices({2, 1, 0}), pageable));
+  CHECK_REFUSED(idx::value_error, "nonzero", idx::nonzero(gpu, pageable));
+  CHECK_REFUSED(idx::value_error, "flip", idx::flip_into(gpu, pageable, x));
+  CHECK_REFUSED(idx::value_error, "masked_fill", idx::masked_fill(gpu, x, std::array{true}, 1));
+  CHECK(memory::healthy());
+  CHECK_BITS(idx::flip(gpu, x, {0}), {3, 2, 1});
+}
+
+STREAM_TEST("pinned and managed memory are accepted", "[memory]") {
+  void* pinned = nullptr;
+  void* managed = nullptr;
+  REQUIRE(cudaMallocHost(&pinned, sizeof(float)) == cudaSuccess);
+  const owned<void*, cudaFreeHost> pinned_owner{pinned};
+  REQUIRE(cudaMallocManaged(&managed, sizeof(float), cudaMemAttachGlobal) == cudaSuccess);
+  const owned<void*, cudaFree> managed_owner{managed};
+  const idx::view<float> source{static_cast<float*>(pinned), {1}};
+  const idx::view<float> x{static_cast<float*>(managed), {1}};
+  *source.data() = 2;
+  *x.data() = 3;
+  idx::index_add(gpu, x, 0, indices({0}), source);
+  CHECK(*x.data() == 5);
+}
+
+}  // namespace test::device_memory

@@ -1,0 +1,4 @@
+#include "both/reductions.hpp"
+
+// These need only the kernels that the tests above have compiled.
+#include "device/toolkit_types.cuh"

@@ -1,0 +1,1 @@
+#include "flags/same_bits.hpp"

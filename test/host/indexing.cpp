@@ -1,0 +1,7 @@
+#include "both/indexing.hpp"
+
+// These need only the engines that the tests above have compiled.
+#include "host/floating_mode.hpp"
+#include "host/memory.hpp"
+#include "host/threads.hpp"
+#include "host/views.hpp"

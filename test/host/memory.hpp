@@ -1,0 +1,69 @@
+// Results and scratch from a user's memory resource.
+#pragma once
+
+#include <memory_resource>
+#include <new>
+#include <utility>
+
+#include "support/failing_calls.hpp"
+
+namespace test::host_memory {
+
+class counting_resource : public std::pmr::memory_resource {
+ public:
+  ledger account;
+
+ private:
+  void* do_allocate(std::size_t size, std::size_t alignment) override {
+    account.take(size);
+    return std::pmr::new_delete_resource()->allocate(size, alignment);
+  }
+  void do_deallocate(void* block, std::size_t size, std::size_t alignment) override {
+    account.give_back(size);
+    std::pmr::new_delete_resource()->deallocate(block, size, alignment);
+  }
+  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
+    return this == &other;
+  }
+};
+
+TEST_CASE("a result holds memory from the resource until its last owner goes", "[memory]") {
+  counting_resource resource;
+  const auto e = idx::host{}.memory(&resource);
+  {
+    auto first = idx::flip(e, iota<float>(1000), {0});
+    CHECK(resource.account.held >= 4000);
+    const auto second = std::move(first);
+    CHECK(second(0) == 999);
+    first = idx::copy(e, second);
+    CHECK(resource.account.held >= 8000);
+    first = {};
+    CHECK(resource.account.held < 8000);
+  }
+  CHECK(resource.account.held == 0);
+}
+
+TEST_CASE("a failed allocation leaves the destination unchanged, and leaks nothing", "[memory]") {
+  counting_resource resource;
+  idx::thread_pool pool{3};
+  check_allocation_failures(idx::host{pool}.memory(resource), resource.account);
+}
+
+TEST_CASE("a failed allocation can be reported", "[memory]") {
+  idx::status status;
+  const auto e = idx::host{}.memory(std::pmr::null_memory_resource()).report(status);
+  CHECK(idx::flip(e, iota<float>(10)).size() == 0);
+  CHECK_THROWS_AS(status.rethrow(), std::bad_alloc);
+}
+
+TEST_CASE("releasing the cache spares live results", "[memory]") {
+  const idx::host e;
+  const auto values = noise<float>(1 << 20);
+  const auto kept = idx::copy(e, values);
+  CHECK(gradient{}.is_right_on(e));
+  idx::release_cache(e);
+  CHECK(gradient{}.is_right_on(e));
+  CHECK_BITS(kept, values);
+}
+
+}  // namespace test::host_memory

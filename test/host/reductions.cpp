@@ -1,0 +1,1 @@
+#include "both/reductions.hpp"

@@ -1,0 +1,91 @@
+cpp = meson.get_compiler('cpp')
+catch2_dep = dependency('catch2-with-main', version: '>=3.4', include_type: 'system', static: true)
+test_root = include_directories('.')
+
+# The reference is only right if the compiler rounds each multiply and each add.
+support_dep = declare_dependency(
+  include_directories: test_root,
+  dependencies: [idx_dep, catch2_dep],
+  link_with: static_library(
+    'support',
+    'reference/addressing.cpp',
+    'reference/reduction.cpp',
+    'support/inputs.cpp',
+    'support/storage.cpp',
+    cpp_args: '-ffp-contract=off',
+    dependencies: catch2_dep.partial_dependency(compile_args: true, includes: true),
+  ),
+)
+host_dep = declare_dependency(
+  dependencies: support_dep,
+  link_whole: static_library('host_memory', 'support/host_memory.cpp'),
+)
+
+# Each list of tests is one translation unit, because the engines take long to compile.
+host_sources = ['host/reductions.cpp', 'host/indexing.cpp']
+programs = {
+  'host': executable(
+    'idx_test_host',
+    host_sources,
+    dependencies: [host_dep, dependency('openmp', required: false)],
+  ),
+  'host with -march=native': executable(
+    'idx_test_native',
+    'flags/native.cpp',
+    cpp_args: cpp.get_supported_arguments('-march=native', '-ffp-contract=fast'),
+    dependencies: host_dep,
+  ),
+}
+
+include_flag = '-I' + meson.project_source_root() / 'include'
+syntax_only = [cpp.cmd_array(), '-std=c++20', include_flag, '-fsyntax-only']
+refusals = {
+  'host refusals': [files('refusals/host.cpp'), syntax_only],
+  'refusals under -ffast-math': [files('refusals/fast_math.cpp'), syntax_only, '-ffast-math'],
+}
+
+if have_cuda
+  device_dep = declare_dependency(
+    dependencies: support_dep,
+    link_whole: static_library(
+      'device_memory',
+      'support/device_memory.cu',
+      cuda_args: cuda_args,
+      dependencies: catch2_dep.partial_dependency(compile_args: true, includes: true),
+    ),
+  )
+  programs += {
+    'cuda': executable(
+      'idx_test_cuda',
+      'device/reductions.cu',
+      'device/indexing.cu',
+      cuda_args: cuda_args,
+      dependencies: device_dep,
+    ),
+    'cuda with --use_fast_math': executable(
+      'idx_test_fast_math',
+      'flags/fast_math.cu',
+      cuda_args: [cuda_args, '--use_fast_math'],
+      dependencies: device_dep,
+    ),
+  }
+  nvcc = [meson.get_compiler('cuda').cmd_array(), '-std=c++20', include_flag]
+  refusals += {'cuda refusals': [files('refusals/device.cu'), nvcc, '-ptx', '-o', '/dev/null']}
+else
+  test('cuda', find_program('echo'), args: '1..0 # SKIP built without CUDA', protocol: 'tap')
+endif
+
+# Without a GPU every CUDA test skips, which Catch2 would otherwise count as a failure.
+foreach name, program : programs
+  test(
+    name,
+    program,
+    args: ['--reporter', 'TAP', '--allow-running-no-tests'],
+    protocol: 'tap',
+    timeout: 600,
+  )
+endforeach
+
+foreach name, args : refusals
+  test(name, find_program('refusals/check.sh'), args: args, protocol: 'tap', timeout: 300)
+endforeach
