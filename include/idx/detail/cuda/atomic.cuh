@@ -1,0 +1,194 @@
+// Reduction in any order, by atomics.
+#pragma once
+
+#include "../tally.hpp"
+#include "copy.cuh"
+#include "runs.cuh"
+
+namespace idx::detail::gpu {
+
+// Atomics on one address queue up, so equal targets meet before they reach memory: neighbours in a
+// warp, a thread's commonest in a register, and the first comers to a block's cache.
+// A thread keeps to one column, and a block walks the positions in strides of the grid.
+template <class Fold>
+struct atomic_kernel {
+  static constexpr int threads = 512;
+  static constexpr int resident_threads = 1024;
+  static constexpr int each = 4;
+  using state = typename Fold::state;
+  using cell = typename tally<Fold>::cell;
+
+  tally<Fold> rules;
+  slot_reader reader;
+  byte* table;
+  const byte* dense;
+  layout<1> slots;
+  layout<1> positions;
+  layout<2> columns;
+  cell* cells;  // null to add to the table itself
+  splitter width;
+  splitter panels;
+  int team;  // threads a position
+  int64_t blocks_a_panel;
+  int entries;  // of the cache, a power of two
+
+  __device__ void operator()() const {
+    if (cells == nullptr && reader.report.is_shut()) return;
+    for (int e = thread(); e < entries; e += threads) {
+      cached()[e] = rules.blank();
+      tags()[e] = left_out;
+    }
+    __syncthreads();
+    int64_t turn = block();
+    const int64_t column = panels.split(turn) * team + thread() % team;
+    const int step = threads / team;
+    const bool idle = thread() >= step * team || column >= columns.size;
+    const byte* source = dense + columns.at(idle ? 0 : column)[row_geometry::in_dense];
+    hot_target<Fold> hot;
+    for (int64_t start = turn * step * each; start < reader.size; start += blocks_a_panel * step * each) {
+      const int64_t first = start + thread() / team;
+      const int64_t end = idle ? 0 : reader.size;
+      typename Fold::source loaded[each];
+#pragma unroll
+      for (int i = 0; i < each; ++i) {
+        loaded[i] = load<typename Fold::source>(source + locate(positions, lesser(first + i * step, reader.size - 1))[0]);
+      }
+      int64_t found[each];
+      reader.read(first, step, end, found);
+#pragma unroll
+      for (int i = 0; i < each; ++i) {
+        int64_t to = found[i] < 0 ? left_out : found[i] * columns.size + column;
+        state amount = rules.fold.take(loaded[i]);
+        if (team == 1) merge_neighbours(to, amount);
+        hot.offer(rules.fold, to, amount);
+        add_cached(static_cast<int>(to), amount);
+      }
+    }
+    merge_neighbours(hot.target, hot.total);
+    add_cached(static_cast<int>(hot.target), hot.total);
+    __syncthreads();
+    for (int e = thread(); e < entries; e += threads) {
+      if (tags()[e] != left_out) add_to_memory(tags()[e], rules.state_in(cached()[e]));
+    }
+  }
+
+ private:
+  [[nodiscard]] __device__ cell* cached() const { return dynamic_shared<cell>(); }
+  [[nodiscard]] __device__ int* tags() const { return dynamic_shared<int>(entries * sizeof(cell)); }
+
+  // The first lane of each stretch of equal targets takes the stretch's total.
+  __device__ void merge_neighbours(int64_t& to, state& amount) const {
+    const auto own = static_cast<int>(to);
+    const bool follows = __shfl_up_sync(all_lanes, own, 1) == own && lane() > 0;
+    const unsigned followers = __ballot_sync(all_lanes, follows);
+    if (__popc(followers) < warp_size / 4) return;
+    const int after = __ffs(static_cast<int>(~(followers >> 1 >> lane()))) - 1;
+#pragma unroll 1
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      const cell bits = __shfl_down_sync(all_lanes, cell{bit_cast<typename tally<Fold>::state_bits>(amount)}, distance);
+      if (distance <= after) amount = rules.fold.join(amount, rules.state_in(bits));
+    }
+    if (follows) to = left_out;
+  }
+
+  __device__ void add_cached(int to, state amount) const {
+    if (to == left_out) return;
+    const int entry = to & (entries - 1);
+    int tag = observe(tags() + entry);
+    if (tag == left_out) tag = atomicCAS(tags() + entry, left_out, to);
+    if (tag == to || tag == left_out) return rules.add_to_cell(cached() + entry, amount);
+    add_to_memory(to, amount);
+  }
+
+  __device__ void add_to_memory(int to, state amount) const {
+    if (cells != nullptr) return rules.add_to_cell(cells + to, amount);
+    int64_t slot = to;
+    const int64_t column = width.split(slot);
+    rules.add_to_element(table + locate(slots, slot)[0] + locate(columns, column)[0], amount);
+  }
+};
+
+template <class Fold>
+struct settle_cells {
+  tally<Fold> rules;
+  byte* table;
+  layout<1> slots;
+  layout<2> columns;
+  splitter width;
+  const typename tally<Fold>::cell* cells;
+  const int64_t* counts;  // null if the rule needs none
+
+  __device__ void operator()(int64_t i, const gate& earlier) const {
+    if (earlier.is_shut()) return;
+    int64_t slot = i;
+    const int64_t column = width.split(slot);
+    rules.settle(table + slots.at(slot)[0] + columns.at(column)[0], cells[i], counts != nullptr ? counts[slot] : 1);
+  }
+};
+
+inline layout<2> all_columns(const row_geometry& rows) {
+  layout<2> columns = rows.inner;
+  columns.wrap(rows.outer);
+  return columns;
+}
+
+template <device_call C, class Fold>
+void launch_atomics(C& c, const row_geometry& rows, const slot_reader& reader, const tally<Fold>& rules,
+                    typename tally<Fold>::cell* cells) {
+  using body = atomic_kernel<Fold>;
+  const int64_t panels = divide_up(rows.columns(), body::threads);
+  const auto team = static_cast<int>(divide_up(rows.columns(), panels));
+  const int64_t resident = int64_t{c.device().multiprocessors} * (body::resident_threads / body::threads);
+  const int64_t blocks = lesser(divide_up(reader.size, body::threads / team * body::each), divide_up(resident, panels));
+  const int64_t useful = lesser(rows.slots.size * rows.columns(), reader.size * team / blocks / body::each + 1);
+  const auto entries = static_cast<int>(lesser<int64_t>(std::bit_ceil<uint64_t>(useful), tuning::cache_entries));
+  c.launch(body{rules, reader, rows.table, rows.dense, rows.slots, rows.positions, all_columns(rows), cells,
+                splitter::of(rows.columns()), splitter::of(panels), team, blocks, entries},
+           blocks * panels, entries * (size_of<typename tally<Fold>::cell> + size_of<int>));
+}
+
+template <device_call C>
+const int64_t* count_contributions(C& c, const addressing& a, const slot_reader& reader) {
+  static constexpr int64_t one = 1;
+  auto* counts = c.template scratch<int64_t>(a.slots.size);
+  c.clear(counts, a.slots.size * size_of<int64_t>);
+  const addressing ones = counting(a, counts, c.resident(immediate(&one, sizeof(one))));
+  launch_atomics(c, ones, reader, tally<counting_fold>{{{}, true}, false}, reinterpret_cast<atomic_word<8>*>(counts));
+  return counts;
+}
+
+// Returns false, with nothing done, where the ordered routes are the better ones.
+template <device_call C, class Fold>
+bool try_atomics(C& c, const addressing& a, const slot_reader& reader, const Fold& fold) {
+  using cell = typename tally<Fold>::cell;
+  const tally<Fold> rules{fold, c.settings.forced == route::atomic};
+  const int64_t targets = a.slots.size * a.columns();
+  const int64_t updates = reader.size * a.columns();
+  const int64_t cell_bytes = targets * size_of<cell> + (rules.needs_counts() ? a.slots.size * size_of<int64_t> : 0);
+  const bool direct = rules.is_direct_for(a);
+  const bool misaligned = is_complex<typename Fold::value> &&
+                          (address_of(a.table) | a.slots.stride_bits(0) | all_columns(a).stride_bits(0)) % sizeof(cell) != 0;
+  if (targets > INT32_MAX || misaligned || (!direct && cell_bytes > tuning::scratch_limit(reader.size) / 2)) return false;
+
+  const bool in_cache = cell_bytes <= c.device().l2_bytes / 2;
+  const bool fastest = Fold::native != native_atomic::none && !rules.needs_counts() &&
+                       (updates <= tuning::most_atomics_for_any_row ||
+                        (in_cache && a.columns() * size_of<cell> <= tuning::most_atomic_row_bytes));
+  if (!c.settings.choose(route::atomic, fastest)) return false;
+
+  // Cells spare the pass that checks the indices, and cost two over the table.
+  if (direct && (updates < tuning::least_atomics_for_cells || 4 * cell_bytes > 8 * reader.size)) {
+    check_first(c, a, reader);
+    launch_atomics(c, a, reader, rules, nullptr);
+    return true;
+  }
+  cell* cells = c.template scratch<cell>(targets);
+  const int64_t* counts = rules.needs_counts() ? count_contributions(c, a, reader) : nullptr;
+  const cell blank = rules.blank();
+  run_copy(c, copy_job{dense(cells, sizeof(cell), {targets}), repeated(immediate(&blank, sizeof(cell)), {targets})});
+  launch_atomics(c, a, reader, rules, cells);
+  run_each(c, targets, settle_cells<Fold>{rules, a.table, a.slots, all_columns(a), splitter::of(a.columns()), cells, counts});
+  return true;
+}
+
+}  // namespace idx::detail::gpu

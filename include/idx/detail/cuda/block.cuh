@@ -1,0 +1,177 @@
+// What the threads of a warp or a block do together, and the words in which kernels move bytes.
+#pragma once
+
+#include <cub/block/block_scan.cuh>
+
+#include "context.cuh"
+
+namespace idx::detail::gpu {
+
+inline constexpr int warp_size = 32;
+inline constexpr unsigned all_lanes = ~0U;
+
+__device__ inline int lane() { return static_cast<int>(threadIdx.x % warp_size); }
+__device__ inline int warp() { return static_cast<int>(threadIdx.x / warp_size); }
+__device__ inline int thread() { return static_cast<int>(threadIdx.x); }
+__device__ inline int64_t block() { return blockIdx.x; }
+__device__ inline unsigned earlier_lanes() { return (1U << lane()) - 1; }
+
+template <class T = byte>
+__device__ T* dynamic_shared(int offset = 0) {
+  extern __shared__ uint4 shared_words[];
+  return reinterpret_cast<T*>(reinterpret_cast<byte*>(shared_words) + offset);
+}
+
+struct plus {
+  template <class T>
+  __device__ T operator()(T a, T b) const {
+    return a + b;
+  }
+};
+
+// Joins the earlier threads' values, from zero; `total` joins all. Threads must meet between calls.
+template <int Threads, class T, class Join = plus>
+__device__ T block_prefix(T value, T& total, Join join = {}) {
+  using scan = cub::BlockScan<T, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ typename scan::TempStorage storage;
+  scan(storage).ExclusiveScan(value, value, T{0}, join, total);
+  return value;
+}
+
+__device__ inline int warp_prefix(int value, int& total) {
+  cub::WarpScan<int>::TempStorage unused;  // a full warp scans by shuffles
+  cub::WarpScan<int>(unused).ExclusiveSum(value, value, total);
+  return value;
+}
+
+// True in the block that gets here last, which then sees what each block's thread 0 has written.
+__device__ inline bool is_last_block(const gate& g) {
+  bool last = false;
+  if (thread() == 0) {
+    __threadfence();
+    last = atomicInc(&g.block->arrivals, gridDim.x - 1) == gridDim.x - 1;
+    __threadfence();
+  }
+  return __syncthreads_or(last) != 0;
+}
+
+// Where a kernel leaves a count. Any of these may be null.
+struct count_targets {
+  int64_t* places[3];
+
+  __device__ void operator()(int64_t count) const {
+    for (int64_t* place : places) {
+      if (place != nullptr) *place = count;
+    }
+  }
+};
+
+// Each block gives its total. The last turns `starts` into the totals before each block.
+template <int Threads, class Join = plus>
+__device__ void scan_blocks(const gate& g, int64_t own, int64_t* starts, const count_targets& publish,
+                            Join join = {}) {
+  if (thread() == 0) starts[blockIdx.x] = own;
+  if (!is_last_block(g)) return;
+  const int each = static_cast<int>(divide_up(gridDim.x, Threads));
+  const int begin = thread() * each;
+  const int end = lesser<int>(begin + each, gridDim.x);
+  int64_t sum = 0;
+  for (int b = begin; b < end; ++b) sum = join(sum, __ldcg(starts + b));
+  int64_t total = 0;
+  int64_t running = block_prefix<Threads>(sum, total, join);
+  for (int b = begin; b < end; ++b) {
+    const int64_t next = join(running, __ldcg(starts + b));
+    starts[b] = running;
+    running = next;
+  }
+  if (thread() == 0) publish(total);
+}
+
+// `Count` elements that move in one access.
+template <class T, int Count>
+struct alignas(sizeof(T) * Count) pack {
+  T item[Count];
+};
+
+template <class T, int Count>
+__device__ pack<T, Count> load_pack(const byte* at) {
+  constexpr size_t bytes = sizeof(T) * Count;
+  return bit_cast<pack<T, Count>>(load<std::conditional_t<bytes == 16, uint4, unsigned_of<bytes>>>(at));
+}
+
+template <class T, int Count>
+__device__ void store_pack(byte* at, const pack<T, Count>& items) {
+  constexpr size_t bytes = sizeof(T) * Count;
+  store(at, bit_cast<std::conditional_t<bytes == 16, uint4, unsigned_of<bytes>>>(items));
+}
+
+// Calls `use` with a word of 1, 2, 4, 8 or 16 bytes.
+template <class Use>
+void with_word(int64_t bytes, Use use) {
+  if (bytes == 16) return use(uint4{});
+  if (bytes == 8) return use(uint64_t{});
+  if (bytes == 4) return use(uint32_t{});
+  if (bytes == 2) return use(uint16_t{});
+  use(uint8_t{});
+}
+
+// Splits each item of operands 0 and 1 into words, along a new innermost axis.
+template <int Operands>
+layout<Operands> in_words(const layout<Operands>& walk, int64_t item, int64_t word) {
+  layout<Operands> words;
+  words.wrap(item / word, {{word, word}});
+  words.wrap(walk);
+  return words;
+}
+
+// A divisor that may be 1.
+struct splitter {
+  divisor by;
+
+  static splitter of(int64_t value) { return {value > 1 ? divisor::of(value) : divisor{1, 0}}; }
+
+  // Returns the remainder, and leaves the quotient in `n`.
+  __device__ int64_t split(int64_t& n) const {
+    if (by.value == 1) return 0;
+    const int64_t whole = n;
+    n = by.divide(whole);
+    return whole - n * by.value;
+  }
+};
+
+// `walk.at(position)`, with the loop over many axes kept out of the caller's unrolled code.
+template <int Operands>
+__device__ __noinline__ offsets<Operands> locate_slowly(const layout<Operands>& walk, int64_t position) {
+  return walk.at(position);
+}
+
+template <int Operands>
+__device__ offsets<Operands> locate(const layout<Operands>& walk, int64_t position) {
+  if (walk.rank > 1) return locate_slowly(walk, position);
+  offsets<Operands> result;
+  for (int k = 0; k < Operands; ++k) result.of[k] = position * walk.stride(0, k);
+  return result;
+}
+
+template <class Function>
+struct each_kernel {
+  static constexpr int threads = 256;
+  Function function;
+  int64_t size;
+  gate report;
+
+  __device__ void operator()() const {
+    for (int64_t i = block() * threads + thread(); i < size; i += int64_t{gridDim.x} * threads) {
+      function(i, report);
+    }
+  }
+};
+
+template <device_call C, class Function>
+void run_each(C& c, int64_t size, const Function& function) {
+  using body = each_kernel<Function>;
+  c.launch(body{function, size, c.open_gate()},
+           lesser(divide_up(size, body::threads), 8 * c.full_grid(body::threads)));
+}
+
+}  // namespace idx::detail::gpu

@@ -1,0 +1,85 @@
+// What idx keeps for each device: its limits, its cache, and stations that calls borrow.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+
+#include "cache.cuh"
+#include "gate.cuh"
+
+namespace idx::detail::gpu {
+
+inline constexpr int64_t scratch_alignment = 256;
+static_assert(sizeof(control) <= scratch_alignment);
+
+// A control block and a little scratch after it, so that a small call allocates nothing.
+struct station {
+  byte* memory = nullptr;
+  unsigned epoch = gate::last_epoch;
+  bool borrowed = false;
+  std::optional<unsigned long long> stream;  // the one that may still be using it
+};
+
+class card {
+ public:
+  // The device must be current.
+  static card& of(int ordinal) {
+    static std::mutex mutex;
+    static auto& cards = *new std::map<int, card>;  // never destroyed: an array may be static too
+    const std::scoped_lock lock{mutex};
+    if (const auto known = cards.find(ordinal); known != cards.end()) return known->second;
+    const beside_capture allowed;
+    return cards.try_emplace(ordinal, ordinal).first->second;
+  }
+
+  explicit card(int ordinal)
+      : multiprocessors{attribute(cudaDevAttrMultiProcessorCount, ordinal)},
+        shared_bytes{attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal)},
+        l2_bytes{attribute(cudaDevAttrL2CacheSize, ordinal)},
+        reads_pageable{attribute(cudaDevAttrPageableMemoryAccess, ordinal) != 0},
+        memory{ordinal} {}
+
+  // Null if every station is tied to another stream.
+  station* borrow(cudaStream_t stream) {
+    unsigned long long id = 0;
+    check(cudaStreamGetId(stream, &id));
+    const std::scoped_lock lock{mutex_};
+    station* chosen = nullptr;
+    for (station& s : stations_) {
+      if (!s.borrowed && (s.stream == id || (!s.stream && chosen == nullptr))) chosen = &s;
+    }
+    if (chosen == nullptr) {
+      if (stations_.size() == tuning::stations) return nullptr;
+      void* block = memory.take(tuning::station_bytes, stream);
+      chosen = &stations_.emplace_back(station{.memory = static_cast<byte*>(block), .stream = id});
+    }
+    chosen->borrowed = true;
+    chosen->stream = id;
+    return chosen;
+  }
+
+  void give_back(station& s, bool idle) {
+    const std::scoped_lock lock{mutex_};
+    s.borrowed = false;
+    if (idle) s.stream.reset();
+  }
+
+  int multiprocessors;
+  int shared_bytes;
+  int l2_bytes;
+  bool reads_pageable;
+  cache memory;
+
+ private:
+  static int attribute(cudaDeviceAttr which, int ordinal) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, ordinal));
+    return value;
+  }
+
+  std::mutex mutex_;
+  std::deque<station> stations_;
+};
+
+}  // namespace idx::detail::gpu

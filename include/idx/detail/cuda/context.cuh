@@ -1,0 +1,258 @@
+// One call's hold on a device: its stream, its scratch, its gate and its launches.
+#pragma once
+
+#include <array>
+#include <bit>
+
+#include "../../executor.hpp"
+#include "../jobs.hpp"
+#include "card.cuh"
+
+namespace idx::detail::gpu {
+
+// A user's stream-ordered memory resource, with its type erased.
+struct resource_ref {
+  void* self = nullptr;
+  void* (*allocate)(void*, size_t, size_t, cudaStream_t) = nullptr;
+  void (*deallocate)(void*, void*, size_t, size_t, cudaStream_t) = nullptr;
+};
+
+struct device_settings : settings {
+  int ordinal = -1;
+  cudaStream_t stream = nullptr;
+  bool waits = true;
+  resource_ref resource;
+};
+
+// Every kernel is a small struct: `threads` a block, and an `operator()` that each of them runs.
+// `resident_threads`, if it is there, caps the registers so that so many fit a multiprocessor.
+template <class Body>
+inline constexpr int blocks_to_fit = 0;
+
+#if __CUDA_ARCH__ >= 800
+template <class Body>
+  requires(Body::resident_threads > 0)
+inline constexpr int blocks_to_fit<Body> = Body::resident_threads / Body::threads;
+#endif
+
+template <class Body>
+__global__ void __launch_bounds__(Body::threads, blocks_to_fit<Body>)
+    kernel(const __grid_constant__ Body body) {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();  // the launch may overlap the end of the kernel before
+#endif
+  body();
+}
+
+// Carries host bytes to the device in a kernel's parameters, which a graph captures by value.
+struct upload {
+  static constexpr int threads = 64;
+  byte* target;
+  int64_t size;
+  byte bytes[threads];
+
+  __device__ void operator()() const {
+    if (threadIdx.x < size) target[threadIdx.x] = bytes[threadIdx.x];
+  }
+};
+
+class context {
+ public:
+  static constexpr bool is_host = false;
+
+  const char* operation;
+  const device_settings& settings;
+  bool waits;
+
+  context(const char* name, const device_settings& given)
+      : operation{name},
+        settings{given},
+        waits{given.waits},
+        scope_{given.ordinal},
+        card_{card::of(scope_.ordinal())},
+        capturing_{is_capturing(given.stream)} {}
+
+  context(const context&) = delete;
+  context& operator=(const context&) = delete;
+
+  ~context() {
+    // A call that throws must not leave kernels at work on its arguments.
+    if (waits && pending_) pending_ = cudaStreamSynchronize(settings.stream) != cudaSuccess;
+    if (station_ != nullptr) card_.give_back(*station_, waits && !pending_);
+  }
+
+  [[nodiscard]] card& device() const { return card_; }
+
+  void admit(const tensor& t) const {
+    if (t.where != residence::unknown || t.size() == 0) return;
+    cudaPointerAttributes found{};
+    check(cudaPointerGetAttributes(&found, t.data));
+    const bool pageable = found.type == cudaMemoryTypeUnregistered;
+    if (pageable ? card_.reads_pageable && t.data != nullptr : found.devicePointer != nullptr) return;
+    fail<value_error>(operation, "the argument of shape ", t.shape, " lies in memory that GPU ",
+                      scope_.ordinal(), " cannot reach");
+  }
+
+  template <class Upload = upload>
+  tensor resident(tensor t) {
+    if (t.where != residence::immediate) return t;
+    byte* copy = scratch(t.item);
+    for (int64_t done = 0; done < t.item; done += Upload::threads) {
+      Upload piece{copy + done, lesser<int64_t>(t.item - done, Upload::threads), {}};
+      std::memcpy(piece.bytes, t.data + done, piece.size);
+      launch(piece, 1);
+    }
+    t.data = copy;
+    t.where = residence::device;
+    return t;
+  }
+
+  // A short item is repeated, so that a wider word can be read from it.
+  template <class Upload = upload>
+  constant_item constant(const tensor& t) {
+    constant_item item;
+    if (t.item > size_of<decltype(item.near)>) {
+      item.far = resident<Upload>(t).data;
+    } else {
+      for (int64_t b = 0; b < size_of<decltype(item.near)>; ++b) item.near[b] = t.data[b % t.item];
+    }
+    return item;
+  }
+
+  std::shared_ptr<void> allocate(int64_t bytes, int64_t alignment) {
+    if (bytes == 0) return nullptr;
+    const auto size = static_cast<size_t>(bytes);
+    cudaStream_t stream = settings.stream;
+    if (const resource_ref user = settings.resource; user.self != nullptr) {
+      const auto align = static_cast<size_t>(greater(alignment, scratch_alignment));
+      return {user.allocate(user.self, size, align, stream),
+              [=](void* block) { user.deallocate(user.self, block, size, align, stream); }};
+    }
+    return capturing_ ? card_.memory.allocate_for_graph(size, stream)
+                      : card_.memory.allocate(size, stream);
+  }
+
+  // Lasts until the end of the call.
+  template <class T = byte>
+  T* scratch(int64_t count) {
+    const int64_t bytes = checked_size(operation, {greater(count, 1)}, 2 * sizeof(T)) * size_of<T>;
+    const bool small = settings.resource.self == nullptr && bytes <= tuning::station_bytes - used_;
+    if (small && stationed()) {
+      return reinterpret_cast<T*>(station_->memory +
+                                  std::exchange(used_, used_ + round_up(bytes, scratch_alignment)));
+    }
+    return static_cast<T*>(held_.emplace_back(allocate(bytes, scratch_alignment)).get());
+  }
+
+  // Several arrays of scratch, as pairs of a pointer's address and a count, from one allocation.
+  template <class... T>
+  void carve(std::pair<T**, int64_t>... arrays) {
+    const auto bytes = [](auto array) { return round_up(array.second * sizeof(**array.first), scratch_alignment); };
+    byte* next = scratch((bytes(arrays) + ...));
+    ((*arrays.first = reinterpret_cast<T*>(std::exchange(next, next + bytes(arrays)))), ...);
+  }
+
+  void clear(void* memory, int64_t bytes, int value = 0) {
+    start_work();
+    check(cudaMemsetAsync(memory, value, bytes, settings.stream));
+  }
+
+  void transfer(void* to, const void* from, int64_t bytes) {
+    start_work();
+    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, settings.stream));
+  }
+
+  // For a kernel that may report a fault, or that counts its blocks.
+  const gate& open_gate() {
+    if (gate_.block != nullptr) return gate_;
+    std::tie(record_, gate_.serial) = waits ? std::pair{make_record(), uint64_t{0}}
+                                            : status_access::enlist(*settings.status, make_record);
+    station own;
+    station& s = stationed() ? *station_ : own;
+    if (s.memory == nullptr) s.memory = scratch(sizeof(control));
+    if (s.epoch == gate::last_epoch) {
+      clear(s.memory, sizeof(control));
+      s.epoch = 0;
+    }
+    gate_ = {reinterpret_cast<control*>(s.memory), record_.get(), operation, gate_.serial, ++s.epoch};
+    return gate_;
+  }
+
+  // For a kernel that only needs to know whether an earlier one failed.
+  [[nodiscard]] const gate& earlier_gate() const { return gate_; }
+
+  int64_t* mailbox() { return waits ? &open_gate().record->mailbox : nullptr; }
+
+  int64_t fetch() {
+    if (pending_) check(cudaStreamSynchronize(settings.stream));
+    pending_ = false;
+    if (!record_) return 0;
+    if (record_->claimed != 0) raise(operation, record_->what);
+    return record_->mailbox;
+  }
+
+  void finish() {
+    if (waits) fetch();
+  }
+
+  // Enough blocks of `threads` to fill the device once.
+  [[nodiscard]] int64_t full_grid(int threads) const {
+    return int64_t{card_.multiprocessors} * (tuning::threads_per_multiprocessor / threads);
+  }
+
+  template <class Body>
+  void launch(const Body& body, int64_t blocks, int64_t shared_bytes = 0) {
+    if (blocks == 0) return;
+    if (blocks > INT32_MAX) fail<value_error>(operation, "the call is too large for one launch");
+    start_work();
+    cudaLaunchAttribute overlap{};
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(blocks)), dim3(Body::threads),
+                                    static_cast<size_t>(shared_bytes), settings.stream,
+                                    &overlap, prepare<Body>() ? 1U : 0U};
+    check(cudaLaunchKernelEx(&config, kernel<Body>, body));
+  }
+
+ private:
+  void start_work() {
+    if (waits && capturing_) fail<value_error>(operation, "a graph can only capture async calls");
+    pending_ = true;
+  }
+
+  bool stationed() {
+    if (station_ == nullptr && !capturing_) station_ = card_.borrow(settings.stream);
+    return station_ != nullptr;
+  }
+
+  // Unlocks all shared memory, once for each device. Says whether the kernel was compiled to await
+  // the one before it by itself.
+  template <class Body>
+  [[nodiscard]] bool prepare() const {
+    static thread_local int prepared_for = -1;
+    static thread_local bool awaits = false;
+    if (prepared_for == scope_.ordinal()) return awaits;
+    cudaFuncAttributes found{};
+    check(cudaFuncGetAttributes(&found, kernel<Body>));
+    check(cudaFuncSetAttribute(kernel<Body>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               card_.shared_bytes - static_cast<int>(found.sharedSizeBytes)));
+    prepared_for = scope_.ordinal();
+    return awaits = found.ptxVersion >= 90;
+  }
+
+  device_scope scope_;
+  card& card_;
+  bool capturing_;
+  bool pending_ = false;
+  station* station_ = nullptr;
+  int64_t used_ = scratch_alignment;  // of the station
+  gate gate_;
+  std::shared_ptr<fault_record> record_;
+  std::vector<std::shared_ptr<void>> held_;
+};
+
+// The engines are templates over this, so that a file compiles only the kernels that it calls.
+template <class C>
+concept device_call = std::derived_from<C, context>;
+
+}  // namespace idx::detail::gpu

@@ -1,0 +1,128 @@
+// The gather engine.
+#pragma once
+
+#include "copy.cuh"
+#include "move.cuh"
+
+namespace idx::detail::gpu {
+
+// Elements from short contiguous stretches of the table, one for each batch and outer column. A block
+// keeps a tile of one batch's slots in registers, and takes each stretch through shared memory,
+// where scattered reads are several times as fast as in the L1 cache.
+template <class Word>
+struct gather_staged {
+  static constexpr int threads = 512;
+  static constexpr int resident_threads = 1024;
+  static constexpr int each = 8;
+
+  slot_reader reader;
+  const byte* table;
+  byte* dense;
+  layout<2> outer;
+  constant_item fill;
+  int64_t batch_positions;
+  int batch_slots;
+  splitter tiles;
+  splitter batches;
+  int64_t outers_each;
+
+  __device__ void operator()() const {
+    int64_t group = block();
+    const int64_t tile = tiles.split(group);
+    const int64_t batch = batches.split(group);
+    const int64_t first = batch * batch_positions + tile * threads * each + thread();
+    const int left = static_cast<int>(lesser<int64_t>((batch + 1) * batch_positions - first, threads * each));
+    int local[each];
+    {
+      int64_t found[each];
+      reader.read(first, threads, first + left, found);
+#pragma unroll
+      for (int i = 0; i < each; ++i) {
+        local[i] = found[i] < 0 ? batch_slots : static_cast<int>(found[i] - batch * batch_slots);
+      }
+    }
+    Word* stretch = dynamic_shared<Word>();
+    if (thread() == 0) stretch[batch_slots] = load<Word>(fill.get());
+    for (int64_t o = group * outers_each; o < lesser((group + 1) * outers_each, outer.size); ++o) {
+      const offsets<2> base = outer.at(o);
+      const Word* from = reinterpret_cast<const Word*>(table + base[0]) + batch * batch_slots;
+      for (int start = thread(); start < batch_slots; start += threads * each) {
+        Word words[each];
+#pragma unroll
+        for (int i = 0; i < each; ++i) {
+          if (start + i * threads < batch_slots) words[i] = from[start + i * threads];
+        }
+#pragma unroll
+        for (int i = 0; i < each; ++i) {
+          if (start + i * threads < batch_slots) stretch[start + i * threads] = words[i];
+        }
+      }
+      __syncthreads();
+      Word* to = reinterpret_cast<Word*>(dense + base[1]) + first;
+#pragma unroll
+      for (int i = 0; i < each; ++i) {
+        if (i * threads < left) to[i * threads] = stretch[local[i]];
+      }
+      __syncthreads();
+    }
+  }
+};
+
+inline bool suits_staging(const addressing& a) {
+  const auto contiguous = [&](const layout<1>& walk) { return walk.rank == 1 && walk.stride(0) == a.item; };
+  const uint64_t bits = address_of(a.table) | address_of(a.dense) | a.item | a.outer.stride_bits(0) |
+                        a.outer.stride_bits(1);
+  return a.inner.size == 1 && a.item <= 8 && word_size(bits) == a.item && contiguous(a.slots) &&
+         contiguous(a.positions) && a.batch_slots * a.item <= tuning::most_staged_bytes &&
+         a.batch_positions >= greater(a.batch_slots / 2, tuning::least_staged_positions) &&
+         a.slots.size * a.outer.size > a.batch_slots;
+}
+
+template <class Word, device_call C>
+void stage_and_gather(C& c, const addressing& a, const slot_reader& reader, const constant_item& fill) {
+  using body = gather_staged<Word>;
+  const int64_t tiles = divide_up(a.batch_positions, body::threads * body::each);
+  const int64_t batches = a.positions.size / a.batch_positions;
+  body staged{reader, a.table, a.dense, a.outer, fill, a.batch_positions,
+              static_cast<int>(a.batch_slots), splitter::of(tiles), splitter::of(batches), 1};
+  const int64_t blocks = share_outers(c, tiles * batches, a.outer.size, staged.outers_each);
+  c.launch(staged, blocks, (a.batch_slots + 1) * a.item);
+}
+
+// Rows that lie scattered in the table, and are each read many times, are first made contiguous.
+inline bool suits_packing(const addressing& a) {
+  return a.outer.size == 1 && a.inner.size >= tuning::least_packed_columns && a.slots.size > 0 &&
+         absolute(a.inner.stride(0, row_geometry::in_table)) > a.item &&
+         a.positions.size >= tuning::least_reads_to_pack * a.slots.size &&
+         a.positions.size * a.inner.size >= tuning::least_elements_to_pack &&
+         a.slots.rank + a.inner.rank <= max_rank &&
+         a.slots.size * a.inner.size * a.item <= tuning::scratch_limit(a.positions.size);
+}
+
+template <device_call C>
+row_geometry with_packed_table(C& c, row_geometry rows) {
+  tensor table{rows.table, rows.item, {}, {}, residence::device};
+  for (int d = rows.slots.rank - 1; d >= 0; --d) table.add_dim(rows.slots.extent(d), rows.slots.stride(d));
+  for (int d = rows.inner.rank - 1; d >= 0; --d) table.add_dim(rows.inner.extent(d), rows.inner.stride(d));
+  rows.table = c.packed(table).data;
+  const layout<2> scattered = std::exchange(rows.inner, {});
+  for (int d = 0; d < scattered.rank; ++d) {
+    rows.inner.wrap(scattered.extent(d), {{rows.inner.size * rows.item, scattered.stride(d, 1)}});
+  }
+  const int64_t slots = std::exchange(rows.slots, {}).size;
+  rows.slots.wrap(slots, {{rows.inner.size * rows.item}});
+  return rows;
+}
+
+template <device_call C>
+void run_gather(C& c, const addressing& a, const constant_item& fill) {
+  const slot_reader reader = reader_for(c, a);
+  if (suits_staging(a)) {
+    return with_word(a.item, [&]<class Word>(Word) {
+      if constexpr (sizeof(Word) <= 8) stage_and_gather<Word>(c, a, reader, fill);
+    });
+  }
+  move(c, suits_packing(a) ? with_packed_table(c, a) : row_geometry{a}, reader, movement::read, fill);
+}
+
+}  // namespace idx::detail::gpu

@@ -1,0 +1,240 @@
+// Cutting a grouped list into the contract's runs, and folding the results of a slot's runs.
+#pragma once
+
+#include "grouping.cuh"
+
+namespace idx::detail::gpu {
+
+// A stretch of the grouped list that is folded from left to right.
+struct run {
+  uint32_t start;
+  int length;  // 0 if there is none
+  bool opens;  // its slot's contributions
+  bool closes;
+};
+
+// Up to 256 results of the level below, which end at `end`.
+struct upper_run {
+  uint32_t key;
+  uint32_t slot_start;
+  uint32_t end;
+  bool closes;
+};
+
+IDX_INLINE constexpr int level_shift(int level) { return 8 * (level + 1); }
+static_assert(run_length == 1 << level_shift(0));
+
+// Where a result waits for the level above. Runs that open a slot and runs that follow another are
+// each a full run apart, so no two share a place.
+__device__ inline int64_t partial_place(uint32_t start, bool opens, int level) {
+  return 2 * int64_t{start >> level_shift(level)} + (opens ? 1 : 0);
+}
+
+struct upper_lists {
+  verdicts* found;
+  upper_run* lists[upper_levels];
+
+  // Lists the upper runs that end where this run does.
+  __device__ void note(const run& r, uint32_t key, uint32_t slot_start) const {
+    const uint32_t end = r.start + r.length;
+    const uint64_t so_far = end - slot_start;
+#pragma unroll 1
+    for (int level = 0; level < upper_levels; ++level) {
+      if (r.closes ? so_far <= 1U << level_shift(level) : so_far % (uint64_t{1} << level_shift(level + 1)) != 0) return;
+      lists[level][atomicAdd(&found->upper_runs[level], 1)] = {key, slot_start, end, r.closes};
+    }
+  }
+};
+
+// The runs that start in one block's tile. The block looks one run further, to see where they end.
+class tile_runs {
+ public:
+  static constexpr int threads = 256;
+  static constexpr int each = 16;
+  static constexpr int view = threads * each;
+  static constexpr int tile = view - run_length;
+
+  // All threads of the block take part.
+  __device__ __forceinline__ tile_runs(const uint32_t* keys, uint32_t size)
+      : begin_{static_cast<uint32_t>(block() * tile)},
+        size_{static_cast<int>(lesser<uint32_t>(size - begin_, view))} {
+    __shared__ uint16_t heads[view + 1];
+    __shared__ uint32_t first_start;
+    heads_ = heads;
+    const int own = thread() * each;
+    unsigned flags = 0;
+    if (own < size_) {
+      const uint32_t* from = keys + begin_ + own;
+      uint32_t previous = own == 0 ? dropped : from[-1];
+#pragma unroll
+      for (int p = 0; p < each; p += 4) {
+        const auto four = load_pack<uint32_t, 4>(reinterpret_cast<const byte*>(from + p));
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          if (four.item[i] != previous && own + p + i < size_) flags |= 1U << (p + i);
+          previous = four.item[i];
+        }
+      }
+    }
+    if (warp() == 0) {
+      const uint32_t start = start_of_slot(keys, begin_);
+      if (lane() == 0) first_start = start;
+    }
+    for (int at = block_prefix<threads>(__popc(flags), slots_); flags != 0; flags &= flags - 1) {
+      heads[at++] = static_cast<uint16_t>(own + __ffs(static_cast<int>(flags)) - 1);
+    }
+    if (thread() == 0) heads[slots_] = static_cast<uint16_t>(size_);
+    __syncthreads();
+    first_start_ = first_start;
+  }
+
+  // Candidates: one run that follows another in each 256 places, then the run that opens each slot.
+  [[nodiscard]] __device__ int candidates() const { return followers + slots_; }
+
+  __device__ run get(int candidate, uint32_t& slot_start) const {
+    const bool opens = candidate >= followers;
+    const int slot = opens ? candidate - followers : slot_at(candidate * run_length);
+    slot_start = slot == 0 ? first_start_ : begin_ + heads_[slot];
+    int start = heads_[slot];
+    if (!opens) start = candidate * run_length + static_cast<int>((slot_start - begin_) % run_length);
+    const int left = heads_[slot + 1] - start;
+    const bool exists = start < tile && left > 0 && opens == (begin_ + start == slot_start);
+    return {begin_ + start, exists ? lesser<int>(left, run_length) : 0, opens, left <= run_length};
+  }
+
+ private:
+  static constexpr int followers = tile / run_length;
+
+  [[nodiscard]] __device__ int slot_at(int place) const {
+    int low = 0;
+    for (int high = slots_; high - low > 1;) {
+      const int middle = (low + high) / 2;
+      (heads_[middle] <= place ? low : high) = middle;
+    }
+    return low;
+  }
+
+  // A warp probes back by powers of two, and then cuts the last gap in 32 until none is left.
+  __device__ static uint32_t start_of_slot(const uint32_t* keys, uint32_t place) {
+    const uint32_t key = keys[place];
+    const auto lanes_alike = [&](uint64_t back) {
+      return __popc(__ballot_sync(all_lanes, back <= place && keys[place - back] == key));
+    };
+    const int doublings = lanes_alike(uint64_t{1} << lane());
+    uint64_t back = (uint64_t{1} << doublings) / 2;
+    for (uint64_t gap = back; gap > 1;) {
+      gap = (gap + warp_size - 1) / warp_size;
+      back += gap * lanes_alike(back + gap * (lane() + 1));
+    }
+    return static_cast<uint32_t>(place - back);
+  }
+
+  uint32_t begin_;
+  int size_;
+  int slots_ = 0;
+  uint32_t first_start_ = 0;
+  const uint16_t* heads_ = nullptr;
+};
+
+// The destination of a fold, and the columns that one launch takes.
+template <class Fold>
+struct fold_target {
+  using state = typename Fold::state;
+
+  Fold fold;
+  gate earlier;
+  byte* table;
+  layout<1> slots;
+  layout<2> columns;
+  int64_t first_slot = 0;
+  int64_t first_column = 0;
+  int64_t width = 1;
+  state* partials[upper_levels] = {};
+
+  [[nodiscard]] __device__ byte* row(uint32_t key) const { return table + locate(slots, first_slot + key)[0]; }
+
+  [[nodiscard]] __device__ state& partial(int level, uint32_t start, bool opens, int64_t column) const {
+    return partials[level][partial_place(start, opens, level) * width + column];
+  }
+};
+
+// How many values of a type a thread loads before it uses the first.
+template <class T>
+inline constexpr int batch_of = static_cast<int>(greater<size_t>(lesser<size_t>(64 / sizeof(T), 16), 1));
+
+// A thread folds one column of one upper run.
+template <class Fold>
+struct fold_upper {
+  static constexpr int threads = 128;
+  using state = typename Fold::state;
+  fold_target<Fold> target;
+  upper_lists upper;
+  int level;
+  splitter columns;
+
+  __device__ void operator()() const {
+    if (target.earlier.is_shut()) return;
+    const int64_t tasks = upper.found->upper_runs[level] * target.width;
+    for (int64_t task = block() * threads + thread(); task < tasks; task += int64_t{gridDim.x} * threads) {
+      int64_t item = task;
+      const int64_t column = columns.split(item);
+      fold_one(upper.lists[level][item], column);
+    }
+  }
+
+  __device__ void fold_one(const upper_run& r, int64_t column) const {
+    const int shift = level_shift(level);
+    const uint32_t last = (r.end - r.slot_start - 1) >> shift;
+    const uint32_t first = last / run_length * run_length;
+    const auto start_of = [&](uint32_t piece) { return r.slot_start + (piece << shift); };
+    state total = target.partial(level, start_of(first), first == 0, column);
+    for (uint32_t piece = first + 1; piece <= last; piece += batch_of<state>) {
+      state more[batch_of<state>];
+#pragma unroll
+      for (int i = 0; i < batch_of<state>; ++i) {
+        more[i] = target.partial(level, start_of(lesser(piece + i, last)), false, column);
+      }
+#pragma unroll
+      for (int i = 0; i < batch_of<state>; ++i) {
+        if (piece + i <= last) total = target.fold.join(total, more[i]);
+      }
+    }
+    if (first == 0 && r.closes) {
+      store(target.row(r.key) + target.columns.at(target.first_column + column)[0],
+            target.fold.finish(total, r.end - r.slot_start));
+    } else {
+      target.partial(level + 1, start_of(first), first == 0, column) = total;
+    }
+  }
+};
+
+// The levels that a call of this size can need, and their scratch.
+template <class Fold>
+class upper_folds {
+ public:
+  upper_folds(context& c, fold_target<Fold>& target, verdicts* found, int64_t size)
+      : c_{c}, size_{size}, lists_{found, {}} {
+    const auto partials = [&](int l) { return std::pair{&target.partials[l], 2 * (most_runs(l) + 1) * target.width}; };
+    const auto list = [&](int l) { return std::pair{&lists_.lists[l], 2 * most_runs(l)}; };
+    c.carve(partials(0), partials(1), partials(2), list(0), list(1), list(2));
+  }
+
+  [[nodiscard]] const upper_lists& lists() const { return lists_; }
+
+  void launch(const fold_target<Fold>& target) const {
+    using body = fold_upper<Fold>;
+    for (int level = 0; level < upper_levels && most_runs(level) > 0; ++level) {
+      c_.launch(body{target, lists_, level, splitter::of(target.width)},
+                lesser(divide_up(most_runs(level) * target.width, body::threads), c_.full_grid(body::threads)));
+    }
+  }
+
+ private:
+  [[nodiscard]] int64_t most_runs(int level) const { return (size_ - 1) >> level_shift(level); }
+
+  context& c_;
+  int64_t size_;
+  upper_lists lists_;
+};
+
+}  // namespace idx::detail::gpu

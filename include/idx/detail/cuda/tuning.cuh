@@ -1,0 +1,55 @@
+// The constants that choose among the CUDA strategies, measured on an H100. None changes a result.
+// The shape of each kernel's tile stands in the kernel.
+#pragma once
+
+#include "../config.hpp"
+
+namespace idx::detail::gpu::tuning {
+
+inline constexpr int64_t kib = 1024;
+inline constexpr int64_t mib = kib * kib;
+
+// Memory
+inline constexpr size_t cached_fraction = 8;  // the cache keeps up to 1/8 of the device's memory
+inline constexpr size_t stations = 64;
+inline constexpr int64_t station_bytes = 1 * mib;
+constexpr int64_t scratch_limit(int64_t indices) { return 24 * indices + 16 * mib; }
+
+// Grids
+inline constexpr int threads_per_multiprocessor = 2048;
+inline constexpr int compact_waves = 2;
+inline constexpr int64_t most_outers_a_block = 16;
+
+// Copying and marking
+inline constexpr int64_t least_tile_side = 8;
+inline constexpr int64_t least_packed_plane = 64;
+inline constexpr int64_t least_line_to_mark_across = 8;
+
+// Gathering
+inline constexpr int64_t most_staged_bytes = 48 * kib;
+inline constexpr int64_t least_staged_positions = 1024;
+inline constexpr int64_t least_packed_columns = 4;
+inline constexpr int64_t least_reads_to_pack = 2;
+inline constexpr int64_t least_elements_to_pack = 1 * mib;
+
+// Small calls, which search instead of sorting
+inline constexpr int small_positions = 2048;
+inline constexpr int64_t most_search_steps = 32 * mib;
+
+// Assignment in any order
+inline constexpr int64_t least_repeats_to_claim = 1;
+
+// Grouping
+inline constexpr int64_t least_span = 2048;       // positions a block
+inline constexpr int most_spans_unscanned = 32;   // each block adds up so few histograms itself
+inline constexpr int bucket_bits = 9;             // as many buckets as fill the device twice
+inline constexpr int64_t most_batch_positions = 16 * kib;  // for a block, however few there are
+inline constexpr int long_run = 64;               // started first, so that none is left for the end
+
+// Atomics
+inline constexpr int64_t most_atomic_row_bytes = 16;
+inline constexpr int64_t most_atomics_for_any_row = 2 * mib;
+inline constexpr int64_t least_atomics_for_cells = 1 * mib;  // below, a check is the cheaper pass
+inline constexpr int cache_entries = 4096;
+
+}  // namespace idx::detail::gpu::tuning
