@@ -51,8 +51,34 @@ benchmark_dep = dependency(
   required: get_option('benchmarks'),
 )
 
+# DLPack is one header. PyTorch carries a copy, which serves where none is installed.
+cpp = meson.get_compiler('cpp')
+dlpack_dep = dependency('', required: false)
+if have_tests or get_option('python')
+  folders = ['']
+  foreach prefix : get_option('cmake_prefix_path')
+    folders += prefix / 'include'
+  endforeach
+  python3 = find_program('python3', required: false)
+  if python3.found()
+    torch = 'import importlib.util as u; print(u.find_spec("torch").submodule_search_locations[0])'
+    foreach query : [torch, 'import sys; print(sys.prefix)']
+      folders += run_command(python3, '-c', query, check: false).stdout().strip() / 'include'
+    endforeach
+  endif
+  foreach folder : folders
+    flags = folder == '' ? [] : ['-isystem' + folder]
+    if cpp.has_header('dlpack/dlpack.h', args: flags) or cpp.has_header('ATen/dlpack.h', args: flags)
+      dlpack_dep = declare_dependency(compile_args: flags)
+      break
+    endif
+  endforeach
+endif
+assert(dlpack_dep.found() or not get_option('python'), 'the Python module needs dlpack.h')
+
 if have_tests
   subdir('test')
+  subdir('test/dlpack')
 endif
 if benchmark_dep.found()
   subdir('benchmark')
@@ -68,6 +94,7 @@ summary(
   {
     'CUDA': have_cuda ? gpu_arch : false,
     'tests': have_tests,
+    'DLPack': dlpack_dep.found(),
     'benchmarks': benchmark_dep.found(),
     'examples': get_option('examples'),
     'Python module': get_option('python'),
