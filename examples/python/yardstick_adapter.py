@@ -3,11 +3,13 @@
 Each method takes PyTorch tensors and returns `{spelling: call}`, where `call()` does the work once
 and returns the result or the destination. Tensors are wrapped as views beforehand. Indices are
 checked in every call, and on the GPU a call waits only if the size of its result depends on data.
+IDX_ISA=avx2 or IDX_ISA=baseline in the environment caps the vector code on the host.
 """
 
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -34,7 +36,10 @@ class Idx:
         self.name = "idx" if deterministic else "idx-relaxed"
         self.deterministic = deterministic
         on_gpu = device == "cuda"
-        executor = idx.device(torch.cuda.current_stream().cuda_stream) if on_gpu else idx.host()
+        if on_gpu:
+            executor = idx.device(torch.cuda.current_stream().cuda_stream)
+        else:
+            executor = idx.host().limited(idx.isa[os.environ.get("IDX_ISA", "best")])
         self.waiting = executor if deterministic else executor.relaxed()
         self.status = idx.status()
         self.executor = self.waiting.async_(self.status) if on_gpu else self.waiting
