@@ -30,6 +30,9 @@ def mismatch(
         )
     dtype = (call.result if isinstance(call, Read) else None) or call.x.dtype
     got, want = got.reshape(-1), want.reshape(-1)
+    if isinstance(call, Read) and call.result and dtype.is_inexact:  # sums of weights
+        want = dtype.narrow(with_plain_nans(dtype.widen(want)))
+        got = dtype.narrow(with_plain_nans(dtype.widen(got))) if relaxed else got
     agrees = _same_bits(got, want)
     if isinstance(call, Write) and not agrees.all():
         agrees |= _tolerated(call, dtype, relaxed, got, want, peer, verdicts["numpy"])

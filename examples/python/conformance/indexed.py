@@ -84,6 +84,12 @@ def _write_slices(name: str, writer: Writer, in_torch: Any, torch_has_it: bool =
     index = axis.vector_index(bounds)
     shape = () if is_fill else axis.resized(axis.shape, math.prod(index.shape))
     source = writer.source(draw.spoiled(shape), scalar_chance=0.7 if is_fill else 0.1)
+
+    def in_place(x: torch.Tensor, source: torch.Tensor, index: torch.Tensor) -> None:
+        if not is_fill:  # idx takes shape () for (1,), which of PyTorch's only index_copy_ does
+            x, source = (each.view(each.shape or (1,)) for each in (x, source))
+        in_torch(x, axis.dim, index, source)
+
     return writer.call(
         name,
         [axis.dim, index, source],
@@ -91,10 +97,10 @@ def _write_slices(name: str, writer: Writer, in_torch: Any, torch_has_it: bool =
         lookups=[Lookup(index, axis.dim)],
         default_bounds=bounds,
         source=source,
-        scalar_shape=shape,
+        scalar_shape=shape if axis.shape or is_fill else (math.prod(index.shape),),
         numpy=axis.take,
         align=assigned,
-        torch=lambda x, source, index: in_torch(x, axis.dim, index, source),
+        torch=in_place,
     )
 
 

@@ -65,6 +65,8 @@ def main() -> None:
         parser.error("--calls and --jobs must be positive, and --seed not negative")
     if options.device == "cuda" and not (hasattr(idx, "device") and torch.version.cuda):
         parser.error("--device cuda needs the module and PyTorch both built with CUDA")
+    if options.device == "cpu" and not hasattr(idx, "host"):
+        parser.error("the module was built without the host; pass --device cuda")
     if options.onnx and not options.onnx.is_file():
         parser.error(f"{options.onnx} is not a file")
     warnings.simplefilter("ignore")

@@ -10,7 +10,7 @@ import idx
 import torch
 from torch import Tensor
 
-from executors import executors
+from executors import Variant
 
 REDUCTIONS = {"add": "sum", "mul": "prod", "max": "amax", "min": "amin"}
 
@@ -55,7 +55,7 @@ def _tensor(record: dict[str, Any], device: str) -> Tensor:
 def run(path: Path, device: str) -> bool:
     """`path` holds a JSON list of {name, op, attributes, inputs, output}, with flat tensors."""
     cases = json.loads(path.read_text())
-    deterministic = executors(device)[0].bounds(idx.bounds.from_end)
+    deterministic = Variant().executor(device).bounds(idx.bounds.from_end)
     failures = 0
     for case in cases:
         for executor in (deterministic, deterministic.relaxed()):

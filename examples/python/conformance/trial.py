@@ -18,7 +18,7 @@ from calls import Difference, Read, Write
 from compare import mismatch
 from draw import Draw
 from dtypes import DTYPES, INT64, Array, DType, bits_from_torch
-from executors import executors
+from executors import Variant
 from memory import Memory
 from operands import Operand
 from peers import Answer, Refusal, consult, has_repeats
@@ -57,6 +57,7 @@ class Trial:
             device == "cuda" and not call.waits
         )
         self.style = draw.rng.choice(styles)
+        self.variant = Variant.draw(draw.rng)
 
     def _has_distinct_destinations(self) -> bool:
         answer = self.verdicts["numpy"]
@@ -88,11 +89,11 @@ class Trial:
     def __str__(self) -> str:
         modifiers = [self.style, self.bounds, self.draw.relaxed and "relaxed"]
         modifiers.append(self.is_unique and "unique")
+        modifiers.append(str(self.variant))
         return f"[{', '.join(str(each) for each in modifiers if each)}] {self.call}"
 
     def _executor(self, status: Any) -> Any:
-        choices = executors(self.device)
-        executor = choices[self.seed % len(choices)]
+        executor = self.variant.executor(self.device)
         if self.draw.relaxed:
             executor = executor.relaxed()
         if self.bounds:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from calls import Call, Read
+from calls import Call, Difference, Read
 from draw import Draw
 from dtypes import INT32, INT64, Array, DType, Shape
 from writes import ASSIGN, Writer, assigned
@@ -131,12 +131,14 @@ def roll(draw: Draw) -> Call:
     shifts = [draw.rng.randint(-reach, reach) for _ in range(len(dims) or 1)]
     if draw.blunders():
         shifts = draw.rng.choice([shifts[1:], [*shifts, 1]])
+    has_bad_dim = any(not -len(x.shape) <= dim < len(x.shape) for dim in dims)
     return Read(
         name="roll",
         args=[x, shifts, dims],
         x=x,
         numpy=lambda x: np.roll(x, shifts, tuple(dims) or None),
         torch=lambda x: x.roll(shifts, dims),
+        must_refuse=Difference.EMPTY_ROLL if has_bad_dim and 0 in x.shape else None,
     )
 
 
