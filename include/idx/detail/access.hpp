@@ -52,7 +52,8 @@ template <class S, class T>
 struct source_element {
   using type = element_t<const S>;
 };
-template <class T, scalar_for<T> S>
+template <class S, class T>
+  requires scalar_for<S, T>
 struct source_element<S, T> {
   using type = T;
 };

@@ -79,25 +79,31 @@ std::optional<To> whole_number(Number number) {
   }
 }
 
+template <real_float To, class Number>
+To nearest_real(Number number) {
+  return bit_cast<To>(nearest_bits<format_of<To>>(number));
+}
+
 // `number` as the canonical type `To`, or nothing if that type cannot hold it.
 template <class To, class Number>
 std::optional<To> converted(const Number& number) {
   if constexpr (is_complex<Number>) {
     if constexpr (is_complex<To>) {
-      return To{*converted<decltype(To::re)>(number.re), *converted<decltype(To::re)>(number.im)};
+      using part = decltype(To::re);
+      return To{nearest_real<part>(number.re), nearest_real<part>(number.im)};
     } else {
       return is_zero(number.im) ? converted<To>(number.re) : std::nullopt;
     }
   } else if constexpr (!std::is_arithmetic_v<Number>) {
     return converted<To>(scalar_traits<Number>::widen(number));
   } else if constexpr (is_complex<To>) {
-    return To{*converted<decltype(To::re)>(number), 0};
+    return To{nearest_real<decltype(To::re)>(number), 0};
   } else if constexpr (std::same_as<To, truth>) {
     return truth{static_cast<uint8_t>(!is_zero(number))};
   } else if constexpr (integer<To>) {
     return whole_number<To>(number);
   } else if constexpr (real_float<To>) {
-    return bit_cast<To>(nearest_bits<format_of<To>>(number));
+    return nearest_real<To>(number);
   } else {
     return To{number};
   }
