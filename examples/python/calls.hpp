@@ -41,7 +41,7 @@ struct executor {
 struct tensor {
   idx::detail::tensor elements;
   DLDataType dtype{};
-  DLDevice device{};
+  DLDevice device{kDLCPU, 0};
   bool read_only = false;
   std::shared_ptr<void> owner;
   std::optional<std::uintptr_t> pending_on;  // the stream that may still be writing a result

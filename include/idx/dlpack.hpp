@@ -148,7 +148,7 @@ Managed* lend(Owner owner, const tensor& t, DLDataType dtype, DLDevice device) {
     Owner owner;
     dims shape;
     dims strides;
-    Managed managed{};
+    Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): set below
   };
   auto* made = new loan{std::move(owner), t.shape, row_major_strides(t.shape, 1)};
   for (int d = 0; d < t.rank(); ++d) {

@@ -18,6 +18,7 @@ class Difference(Enum):
     SILENT_WRAP = "take_along_dim out of range"
     EMPTY_WORK = "a bad index where there is nothing to move"
     EMPTY_ROLL = "a bad dim of an empty tensor in roll"
+    UNUSED_WEIGHTS = "misshapen weights for no values in bincount"
     EXPANDED = "an expanded destination"
     BOOL_MEAN = "the mean of bool"
     MISSHAPEN_OUT = "an output of the wrong shape"

@@ -212,6 +212,8 @@ def bincount(draw: Draw) -> Call:
         torch=lambda _: torch.from_numpy(totals(in_torch).copy()),
         waits=True,
     )
+    if weights and x.shape == (0,) and weights.shape != x.shape:
+        call.must_refuse = Difference.UNUSED_WEIGHTS
     call = _perhaps_bounded(draw, call, bins, fills=False)
     if call.capacity is None and draw.chance(0.4):
         call.options["minlength"] = draw.rng.choice([-1] if draw.blunders() else [1, 7, bins + 3])
