@@ -6,13 +6,18 @@
 
 namespace idx::detail::host {
 
+inline void assign_rows(const addressing& a, const strip& columns, const places& table,
+                        const places& dense, int64_t count) {
+  move_rows(in_table(columns, table), in_dense(columns, dense), count, columns.width, a.item,
+            a.batch_slots);
+}
+
 // Every row is written, in order.
 inline void assign_owned(context& c, const addressing& a) {
   feed_in_place(c, a, a.item, c.settings.unique, false,
                 [&](const contributions& block, const strip& columns) {
                   int64_t spare[block_size];
-                  const places table = places_of(a.table, a.slots, block.slots, block.size, spare);
-                  strip_mover{a, columns}.write(table, block.source, block.size);
+                  assign_rows(a, columns, rows_of(a, block, spare), block.source, block.size);
                 });
 }
 
@@ -28,7 +33,7 @@ inline void assign_grouped(context& c, const addressing& a) {
     const auto flush = [&] {
       const places table = places_of(a.table, a.slots, slots, count, slots);
       const places dense = places_of(a.dense, a.positions, winners, count, winners);
-      for (int64_t i = 0; i < all.size(); ++i) strip_mover{a, all[i]}.write(table, dense, count);
+      for (int64_t i = 0; i < all.size(); ++i) assign_rows(a, all[i], table, dense, count);
       count = 0;
     };
     groups.for_each_group(part, [&](const group& g) {

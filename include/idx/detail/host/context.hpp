@@ -11,9 +11,7 @@
 #include "isa.hpp"
 #include "memory.hpp"
 
-namespace idx::detail::host {
-
-// Any pool, borrowed; by default the shared one.
+namespace idx::detail::host {  // Any pool, borrowed; by default the shared one.
 class pool_ref {
  public:
   pool_ref() = default;
@@ -51,6 +49,7 @@ struct range {
   int64_t end;
 
   [[nodiscard]] int64_t size() const { return end - begin; }
+  [[nodiscard]] bool holds(int64_t i) const { return i >= begin && i < end; }
 };
 
 // One of `parts` nearly equal parts of [0, size).
@@ -63,7 +62,7 @@ inline range share(int64_t size, int64_t parts, int64_t part) {
 
 // Work is measured in the bytes that a copy would move in the same time.
 inline constexpr int64_t work_per_lane = int64_t{256} << 10;  // less does not repay a thread
-inline constexpr int64_t work_per_index = 16;
+inline constexpr int64_t work_per_index = 32;
 // Spare tasks even out the lanes that start late or run slowly.
 inline constexpr int64_t tasks_per_lane = 8;
 
@@ -174,7 +173,7 @@ struct reporter {
 
 template <class Body>
 void run_each(context& c, int64_t count, const Body& body) {
-  c.split(count, 4 * work_per_index, [&](range part) {
+  c.split(count, 2 * work_per_index, [&](range part) {
     const Body own = body;
     for (int64_t i = part.begin; i < part.end; ++i) own(i, reporter{c.operation});
   });

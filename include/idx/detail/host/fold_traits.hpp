@@ -52,10 +52,31 @@ inline constexpr bool is_lossless =
 template <class Fold>
 concept has_vector_form =
     has_identity<Fold> && built_in_number<typename Fold::value> &&
+    !is_complex<typename Fold::value> &&
     sizeof(typename Fold::state) <= sizeof(accumulator_t<typename Fold::value>);
 
 template <class Fold, class Value = typename Fold::value>
 inline constexpr bool is_real_fold = real_float<Value> || is_float16<Value>;
+
+// `load` and `store`, but a complex value goes part by part, and so stays out of integer registers.
+template <class T>
+IDX_MELT inline T load_number(const byte* at) {
+  if constexpr (is_complex<T>) {
+    return {load<decltype(T::re)>(at), load<decltype(T::re)>(at + sizeof(T::re))};
+  } else {
+    return load<T>(at);
+  }
+}
+
+template <class T>
+IDX_MELT inline void store_number(byte* at, const T& value) {
+  if constexpr (is_complex<T>) {
+    store(at, value.re);
+    store(at + sizeof value.re, value.im);
+  } else {
+    store(at, value);
+  }
+}
 
 // A sum's flags would keep its loops from vectorising, so these two call `body` with a copy of
 // the fold in which the compiler knows one of them.

@@ -13,26 +13,25 @@ class gathered_block {
       : a_{a}, reader_{c, a} {}
 
   void load(range part) {
-    slot_block block = reader_.read(part);
+    slot_block block = reader_.read_relative(part);
     dense_ = places_of(a_.dense, a_.positions, part, dense_list_);
-    present_ = absent_ = 0;
-    if (block.has_gaps) {
-      set_gaps_aside(block);
-      block.slots = table_list_;
-    } else {
-      present_ = block.size;
-    }
-    table_ = places_of(a_.table, a_.slots, block.slots, present_, table_list_);
+    present_ = block.size;
+    absent_ = 0;
+    if (block.has_gaps) block = set_gaps_aside(block);
+    table_ = rows_of(a_, block, table_list_);
   }
 
   void move(const strip& columns, const byte* fill) const {
-    const strip_mover mover{a_, columns};
-    mover.read(dense_, table_, present_);
-    if (absent_ > 0) mover.fill({a_.dense, 1, gap_list_}, fill, absent_);
+    move_rows(in_dense(columns, dense_), in_table(columns, table_), present_, columns.width,
+              a_.item, a_.batch_slots);
+    if (absent_ == 0) return;
+    move_rows(in_dense(columns, {a_.dense, 1, gap_list_}), {stepped{fill, 0}, 0}, absent_,
+              columns.width, a_.item);
   }
 
  private:
-  void set_gaps_aside(const slot_block& block) {
+  slot_block set_gaps_aside(const slot_block& block) {
+    present_ = 0;
     for (int64_t i = 0; i < block.size; ++i) {
       const int64_t slot = block.slots[i];
       const int64_t offset = dense_[i] - a_.dense;
@@ -42,6 +41,7 @@ class gathered_block {
       absent_ = i + 1 - present_;
     }
     dense_ = {a_.dense, 1, dense_list_};
+    return {table_list_, present_, false};
   }
 
   const addressing& a_;
@@ -55,6 +55,19 @@ class gathered_block {
   int64_t gap_list_[block_size];
 };
 
+// Where each stretch of positions reads all over a short stretch of the table, it would wait for
+// every line of it. So each block fetches its share of the stretch that comes next.
+inline void prefetch_next_stretch(const addressing& a, const strip& next, range block) {
+  const int64_t bytes = a.batch_slots * a.slots.stride(0);
+  const int64_t batch = block.begin / a.batch_positions;
+  const bool is_batched = a.batch_positions < a.positions.size;
+  const int64_t slot = is_batched ? lesser((batch + 1) * a.batch_slots, a.slots.size - 1) : 0;
+  const byte* stretch = a.table + next.in_table + a.slots.at(slot)[0];
+  const int64_t begin = (block.begin - batch * a.batch_positions) * bytes / a.batch_positions;
+  const int64_t end = lesser(begin + block.size() * bytes / a.batch_positions, bytes);
+  for (int64_t b = begin; b < end; b += cache_line) prefetch_far(stretch + b);
+}
+
 inline void run_gather(context& c, const addressing& a, const constant_item& fill) {
   const strips all{a, widest_to_move(a.item)};
   const int64_t row_work = all.widest() * a.item + work_per_index;
@@ -63,6 +76,12 @@ inline void run_gather(context& c, const addressing& a, const constant_item& fil
   // One strip at a time keeps its part of the table in cache, unless strips share cache lines.
   const bool block_by_block = a.inner.rank > 1 && all.widest() * a.item < cache_line;
 
+  const int64_t stretch = a.batch_slots * a.slots.stride(0);
+  const bool is_batched = a.batch_positions < a.positions.size;
+  const bool sweeps = (is_batched || a.outer.size > 1) && !block_by_block && stretch > 0 &&
+                      a.batch_positions >= block_size / 2 &&
+                      stretch <= lesser(near_bytes / 4, 16 * a.batch_positions);
+
   c.split(all.size() * blocks, lesser(block, a.positions.size) * row_work, [&](range part) {
     gathered_block current{c, a};
     int64_t loaded = -1;
@@ -70,9 +89,12 @@ inline void run_gather(context& c, const addressing& a, const constant_item& fil
     int64_t slow = part.begin / period;
     int64_t fast = part.begin % period;
     for (int64_t left = part.size(); left > 0; --left) {
-      if (const int64_t wanted = block_by_block ? slow : fast; wanted != loaded) {
-        loaded = wanted;
-        current.load({loaded * block, lesser((loaded + 1) * block, a.positions.size)});
+      const int64_t wanted = block_by_block ? slow : fast;
+      const range positions{wanted * block, lesser((wanted + 1) * block, a.positions.size)};
+      if (std::exchange(loaded, wanted) != wanted) current.load(positions);
+      if (sweeps) {
+        prefetch_next_stretch(a, all[is_batched ? slow : lesser(slow + 1, all.size() - 1)],
+                              positions);
       }
       current.move(all[block_by_block ? fast : slow], fill.get());
       if (++fast == period) fast = 0, ++slow;

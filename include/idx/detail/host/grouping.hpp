@@ -46,7 +46,7 @@ inline void sort_entries(uint64_t* entries, uint64_t* spare, int64_t count, int 
 class grouping : public partition {
  public:
   grouping(context& c, const addressing& a)
-      : grouping{c, a, c.lanes_for(a.positions.size, 4 * work_per_index)} {}
+      : grouping{c, a, c.lanes_for(a.positions.size, 2 * work_per_index)} {}
 
   [[nodiscard]] int64_t long_runs() const { return long_runs_; }
 

@@ -14,6 +14,9 @@
 #if defined(__clang__) || defined(__CUDA_ARCH__)
 #define IDX_INDEPENDENT
 #define IDX_UNROLLED
+#elif defined(__CUDACC__)  // nvcc does not know `GCC unroll`
+#define IDX_INDEPENDENT _Pragma("GCC ivdep")
+#define IDX_UNROLLED
 #else
 #define IDX_INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #define IDX_UNROLLED _Pragma("GCC unroll 16")
@@ -72,21 +75,26 @@ auto dispatch([[maybe_unused]] isa level, const Kernel& kernel) {
   return in_baseline(kernel);
 }
 
-// Independent iterations, of a count that is a multiple of `Lanes`.
-template <int64_t Lanes, class Body>
-IDX_MELT inline void whole_vectors(int64_t count, const Body& body) {
-  const int64_t whole = count & -Lanes;
+// Keeps -O3 from vectorising a loop that is too short to gain.
+IDX_MELT inline void stay_scalar() { asm(""); }
+
+// Independent iterations. At -O2, g++ only vectorises a loop that it knows to leave no remainder.
+template <int64_t Count, class Body>
+IDX_MELT inline void for_lanes(const Body& body) {
   IDX_INDEPENDENT
-  for (int64_t i = 0; i < whole; ++i) body(i);
+  for (int64_t i = 0; i < Count; ++i) body(i);
 }
 
-// Independent iterations. At -O2, g++ only vectorises a loop that leaves no remainder.
+// The same for any count, `Lanes` at a time.
 template <int64_t Lanes = 16, class Body>
 IDX_MELT inline void vector_for(int64_t count, const Body& body) {
-  whole_vectors<Lanes>(count, body);
-  for (int64_t i = count & -Lanes; i < count; ++i) {
-    body(i);
-    asm("");  // keeps -O3 from vectorising the remainder too
+  int64_t done = 0;
+  for (; done + Lanes <= count; done += Lanes) {
+    for_lanes<Lanes>([&](int64_t i) IDX_MELT { body(done + i); });
+  }
+  for (; done < count; ++done) {
+    body(done);
+    stay_scalar();
   }
 }
 

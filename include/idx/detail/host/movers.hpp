@@ -36,6 +36,10 @@ struct places : listed {
   }
   [[nodiscard]] places operator+(int64_t bytes) const { return {base + bytes, stride, list}; }
 
+  [[nodiscard]] places from(int64_t i) const {
+    return list != nullptr ? places{base, stride, list + i} : stepped{base + i * stride, stride};
+  }
+
   template <class Body>
   IDX_MELT void visit(const Body& body) const {
     list != nullptr ? body(listed{*this}) : body(stepped{base, stride});
@@ -59,7 +63,7 @@ inline places places_of(const byte* origin, const layout<1>& walk, range part, i
 template <int64_t Bytes>
 struct exact_mover {
   IDX_MELT void operator()(byte* to, const byte* from) const { std::memcpy(to, from, Bytes); }
-  IDX_MELT static void prefetch(const byte* item) { __builtin_prefetch(item); }
+  IDX_MELT static void prefetch(const byte* item) { prefetch_far(item); }
 };
 
 // From `Least` bytes to twice as many, as two moves that overlap.
@@ -72,8 +76,8 @@ struct overlapping_mover {
     std::memcpy(to + bytes - Least, from + bytes - Least, Least);
   }
   IDX_MELT void prefetch(const byte* item) const {
-    __builtin_prefetch(item);
-    if (Least >= 8) __builtin_prefetch(item + bytes - 1);
+    prefetch_far(item);
+    if (Least >= 8) prefetch_far(item + bytes - 1);
   }
 };
 
@@ -111,7 +115,14 @@ template <class To, class From>
           if (writes_listed) move.prefetch(to[i]);
           if (reads_listed) move.prefetch(from[i]);
         },
-        [&](int64_t i) IDX_MELT { move(to[i], from[i]); });
+        [&](int64_t i) IDX_MELT { move(to[i], from[i]); },
+        [&]([[maybe_unused]] int64_t i) IDX_MELT {
+          if constexpr (writes_listed) {
+            prefetch_stream<1>(to.list + i);
+          } else if constexpr (reads_listed) {
+            prefetch_stream<1>(from.list + i);
+          }
+        });
   });
 }
 
@@ -136,13 +147,6 @@ inline void move_line(stepped to, stepped from, int64_t count, int64_t bytes) {
   } else {
     move_between(to, from, count, bytes, 0);
   }
-}
-
-// The `count` items, next to each other: where they lie, or else copied to `spare`.
-inline const byte* contiguous(const places& items, int64_t count, int64_t bytes, byte* spare) {
-  if (items.list == nullptr && items.stride == bytes) return items.base;
-  move_items(stepped{spare, bytes}, items, count, bytes);
-  return spare;
 }
 
 template <class Word>

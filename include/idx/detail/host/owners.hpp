@@ -5,25 +5,29 @@
 
 #include "partition.hpp"
 #include "strips.hpp"
+#include "territories.hpp"
 
 namespace idx::detail::host {
 
-struct contributions {
-  const int64_t* slots;
+// Their slots have no gaps.
+struct contributions : slot_block {
   places source;  // the first column of each
-  int64_t size;
 };
 
 using contribution_sink = function_ref<const contributions&>;
 
 // Keeps the slots in `own`, and with them their positions, or else their contiguous `Word`s.
+// Returns how many, or -1 if a slot lies outside `valid`.
 template <class Word>
-int64_t keep_own(isa level, slot_block block, range own, int64_t* slots, const byte* words,
-                 byte* kept_words) {
-  return dispatch(level, [=](auto tag) IDX_MELT {
+int64_t keep_own(isa level, slot_block block, range own, range valid, int64_t* slots,
+                 const byte* words, byte* kept_words) {
+  return dispatch(level, [=](auto tag) IDX_MELT -> int64_t {
     int64_t kept = 0;
     int64_t i = 0;
     for (; i + 64 <= block.size; i += 64) {
+      prefetch_stream<64>(block.slots + i);
+      prefetch_stream<64>(reinterpret_cast<const Word*>(words) + i);
+      if (!all_within(tag, block.slots + i, valid.begin, valid.end)) return -1;
       const uint64_t bits = within_bits(tag, block.slots + i, own.begin, own.end);
       if (bits == 0) continue;
       compress<int64_t>(tag, reinterpret_cast<byte*>(slots + kept),
@@ -32,9 +36,10 @@ int64_t keep_own(isa level, slot_block block, range own, int64_t* slots, const b
       kept += count_ones(bits);
     }
     for (; i < block.size; ++i) {
+      if (!valid.holds(block.slots[i])) return -1;
       slots[kept] = block.slots[i];
       store(kept_words + kept * size_of<Word>, load<Word>(words + i * size_of<Word>));
-      kept += block.slots[i] >= own.begin && block.slots[i] < own.end ? 1 : 0;
+      kept += own.holds(block.slots[i]) ? 1 : 0;
     }
     return kept;
   });
@@ -42,108 +47,129 @@ int64_t keep_own(isa level, slot_block block, range own, int64_t* slots, const b
 
 class owners {
  public:
-  // With `shared`, any task may write to any slot, so the positions are simply cut up.
+  // Up to this many lanes do best by each reading the whole index, and keeping what is its own.
+  static constexpr int64_t most_that_filter = 3;
+
+  // With `shared`, any task may take any slot's contributions.
   owners(context& c, const addressing& a, int64_t source_item, int64_t lanes, bool shared)
       : c_{c}, a_{a}, source_item_{source_item} {
-    if (lanes == 1) return;
-    const int64_t batches = shared ? a.positions.size : a.positions.size / a.batch_positions;
-    if (batches >= 2 * lanes || batches == lanes) {
-      batches_ = batches;
-      size_ = lesser(batches, lanes * tasks_per_lane);
-      shared_ = shared;
-    } else if (lanes <= most_that_filter) {
-      size_ = lesser(lanes, a.slots.size);
+    const int64_t batches = a.positions.size / a.batch_positions;
+    if (shared || lanes == 1) {
+      divide_positions(a, reserve(c, lanes), lanes);
+    } else if (batches >= 2 * lanes || batches == lanes) {
+      territory* all = reserve(c, lesser(batches, lanes * tasks_per_lane));
+      divide_batches(a, all, size_);
     } else {
-      carries_ = partition::can_carry(a, source_item);
-      dealt_.emplace(c, a, lanes, bits_to_number(lanes) + 3, carries_ ? source_item : 0);
-      size_ = dealt_->buckets();
+      divide_by_index(c, lanes);
     }
   }
 
   [[nodiscard]] int64_t size() const { return size_; }
 
+  [[nodiscard]] bool has_checked() const { return checked_; }
+
   // Whether an owner that has been fed knows that every index is good.
-  [[nodiscard]] bool sees_all() const { return batches_ == 1; }
-  [[nodiscard]] bool has_checked() const { return dealt_.has_value(); }
+  [[nodiscard]] bool sees_all() const { return checked_ || filters_ || size_ == 1; }
 
   [[nodiscard]] range slots_of(int64_t owner) const {
-    if (dealt_) {
-      return {dealt_->first_slot(owner), lesser(dealt_->first_slot(owner + 1), a_.slots.size)};
-    }
-    if (shared_) return {0, a_.slots.size};
-    return batches_ == 1 ? share(a_.slots.size, size_, owner) : batches_of(owner, a_.slots.size);
+    if (!dealt_) return territories_[owner].slots;
+    return {dealt_->first_slot(owner), lesser(dealt_->first_slot(owner + 1), a_.slots.size)};
   }
 
   [[nodiscard]] int64_t most_contributions(int64_t owner) const {
-    return (dealt_ ? dealt_->entries_of(owner) : positions_of(owner)).size();
+    return (dealt_ ? dealt_->entries_of(owner) : territories_[owner].positions).size();
   }
 
   void feed(int64_t owner, contribution_sink sink) const {
-    if (dealt_) return feed_bucket(owner, sink);
+    if (dealt_) return feed_bucket(*dealt_, owner, sink);
     const range own = slots_of(owner);
-    const bool filters = batches_ == 1 && size_ > 1;
-    for_each_slot_block(c_, a_, positions_of(owner), [&](int64_t first, slot_block block) {
+    slot_reader reader{c_, a_};
+    // The filter checks as it goes. After one stray index, it leaves that to the reader.
+    bool trusting = filters_ && reader.is_plain();
+    for_each_block(territories_[owner].positions, [&](range part) {
       int64_t spare[block_size];
-      const places source = places_of(a_.dense, a_.positions, {first, first + block.size}, spare);
-      if (filters || block.has_gaps) return feed_own(block, own, source, sink);
-      sink({block.slots, source, block.size});
+      const places source = places_of(a_.dense, a_.positions, part, spare);
+      trusting = trusting && feed_own(reader.read_unchecked(part), own, 0, source, sink);
+      if (trusting) return;
+      const slot_block block = filters_ ? reader.read(part) : reader.read_relative(part);
+      if (filters_ || block.has_gaps) {
+        feed_own(block, own, left_out, source, sink);
+      } else {
+        sink(contributions{block, source});
+      }
     });
   }
 
  private:
-  // Up to this many lanes do best by each reading the whole index, and keeping what is its own.
-  static constexpr int64_t most_that_filter = 3;
-
-  [[nodiscard]] range batches_of(int64_t owner, int64_t total) const {
-    const range part = share(batches_, size_, owner);
-    return {part.begin * (total / batches_), part.end * (total / batches_)};
+  territory* reserve(context& c, int64_t size) {
+    size_ = size;
+    return territories_ = c.scratch_for<territory>(size);
   }
 
-  [[nodiscard]] range positions_of(int64_t owner) const {
-    return batches_ == 1 ? range{0, a_.positions.size} : batches_of(owner, a_.positions.size);
+  void divide_by_index(context& c, int64_t lanes) {
+    std::optional<index_sample> sample;
+    if (index_sample::suits(a_)) sample.emplace(c, a_);
+    if (sample && sample->ascends() && slots_ascend(c, a_)) {
+      checked_ = true;
+      divide_ascending(c, a_, reserve(c, lanes * tasks_per_lane), lanes * tasks_per_lane);
+    } else if (lanes <= most_that_filter) {
+      filters_ = true;
+      divide_slots(a_, sample ? &*sample : nullptr, reserve(c, lanes), lanes);
+    } else {
+      checked_ = true;
+      carries_ = partition::can_carry(a_, source_item_);
+      const int bucket_bits = bits_to_number(lanes) + 3;
+      size_ = dealt_.emplace(c, a_, lanes, bucket_bits, carries_ ? source_item_ : 0).buckets();
+    }
   }
 
-  void feed_own(slot_block block, range own, places source, contribution_sink sink) const {
+  // Feeds nothing, and returns false, if a slot is below `lowest` or past the last.
+  bool feed_own(slot_block block, range own, int64_t lowest, places source,
+                contribution_sink sink) const {
     alignas(cache_line) int64_t slots[block_size];
     alignas(cache_line) int64_t words[block_size];
     auto* kept = reinterpret_cast<byte*>(words);
     const int64_t item = source_item_;
-    const bool by_value = a_.columns() == 1 && source.list == nullptr && source.stride == item;
-    if (by_value && item == 4) {
-      const int64_t count = keep_own<uint32_t>(c_.level, block, own, slots, source.base, kept);
-      return sink({slots, stepped{kept, item}, count});
-    }
+    const bool by_value = (item == 4 || item == 8) && a_.columns() == 1 && source.list == nullptr &&
+                          source.stride == item;
     const int64_t* list = source.list != nullptr ? source.list : counting_to<block_size>.data();
-    const bool whole_values = by_value && item == 8;
-    const byte* given = whole_values ? source.base : reinterpret_cast<const byte*>(list);
-    const int64_t count = keep_own<int64_t>(c_.level, block, own, slots, given, kept);
-    sink({slots, whole_values ? stepped{kept, item} : places{source.base, source.stride, words},
-          count});
+    if (!by_value && source.list == nullptr && source.stride > 0 && source.stride <= 2) {
+      prefetch_item(source.base + 2 * block_size * source.stride, block_size * source.stride);
+    }
+    const auto keep = by_value && item == 4 ? keep_own<uint32_t> : keep_own<int64_t>;
+    const int64_t count = keep(c_.level, block, own, {lowest, a_.slots.size}, slots,
+                               by_value ? source.base : reinterpret_cast<const byte*>(list), kept);
+    if (count > 0) {
+      sink({{slots, count, false},
+            by_value ? stepped{kept, item} : places{source.base, source.stride, words}});
+    }
+    return count >= 0;
   }
 
-  void feed_bucket(int64_t bucket, contribution_sink sink) const {
-    for_each_block(dealt_->entries_of(bucket), [&, dealt = *dealt_](range part) {
-      int64_t slots[block_size];
-      int64_t positions[block_size];
-      const uint64_t* entries = dealt.entries() + part.begin;
-      vector_for<2>(part.size(), [&](int64_t i) { slots[i] = dealt.slot_of(bucket, entries[i]); });
+  void feed_bucket(const partition& dealt, int64_t bucket, contribution_sink sink) const {
+    for_each_block(dealt.entries_of(bucket), [&](range part) {
+      alignas(cache_line) int64_t slots[block_size];
+      const slot_block block{slots, part.size(), false};
       if (carries_) {
-        return sink({slots, stepped{reinterpret_cast<const byte*>(entries), 8}, part.size()});
+        alignas(cache_line) uint32_t values[block_size];
+        dealt.unpack(c_.level, bucket, part, slots, values);
+        return sink({block, stepped{reinterpret_cast<byte*>(values), 4}});
       }
-      for (int64_t i = 0; i < part.size(); ++i) positions[i] = dealt.position_of(entries[i]);
-      sink({slots, places_of(a_.dense, a_.positions, positions, part.size(), positions),
-            part.size()});
+      alignas(cache_line) int64_t positions[block_size];
+      dealt.unpack(c_.level, bucket, part, slots, positions);
+      sink({block, places_of(a_.dense, a_.positions, positions, part.size(), positions)});
     });
   }
 
   const context& c_;
   const addressing& a_;
   int64_t source_item_;
-  int64_t size_ = 1;
-  int64_t batches_ = 1;  // stretches of positions that reach no slot in common
-  bool shared_ = false;
+  int64_t size_ = 0;
+  territory* territories_ = nullptr;
+  std::optional<partition> dealt_;  // stands in for the territories
+  bool checked_ = false;
+  bool filters_ = false;
   bool carries_ = false;
-  std::optional<partition> dealt_;
 };
 
 // Whether `independent` pieces of work keep every lane about equally busy.

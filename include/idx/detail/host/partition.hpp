@@ -64,13 +64,22 @@ class partition {
     return static_cast<int64_t>(entry & ((uint64_t{1} << payload_bits_) - 1));
   }
 
+  template <class Payload>
+  void unpack(isa level, int64_t bucket, range part, int64_t* slots, Payload* payloads) const {
+    dispatch(level, [=, own = *this](auto /*isa*/) IDX_MELT {
+      const uint64_t* entries = own.entries_ + part.begin;
+      vector_for(part.size(), [&](int64_t i) IDX_MELT {
+        slots[i] = own.slot_of(bucket, entries[i]);
+        payloads[i] = static_cast<Payload>(own.position_of(entries[i]));
+      });
+    });
+  }
+
  private:
   void count(const context& c, const addressing& a, range part, int64_t* counts) const {
     std::fill_n(counts, buckets_, 0);
     for_each_slot_block(c, a, part, [counts, shift = shift_](int64_t, slot_block block) {
-      for (int64_t i = 0; i < block.size; ++i) {
-        if (block.slots[i] != left_out) ++counts[block.slots[i] >> shift];
-      }
+      for_each_slot(block, [=](int64_t /*i*/, int64_t slot) IDX_MELT { ++counts[slot >> shift]; });
     });
   }
 
@@ -85,7 +94,8 @@ class partition {
       const places source = places_of(a.dense, a.positions, {first, first + block.size}, spare);
       const byte* words = source.base;
       if (carried_bytes != 4 || source.list != nullptr || source.stride != 4) {
-        words = reinterpret_cast<byte*>(std::fill_n(values, block.size, 0) - block.size);
+        std::fill_n(values, block.size, 0);
+        words = reinterpret_cast<byte*>(values);
         move_items(stepped{words, 4}, source, block.size, carried_bytes);
       }
       place(block, cursors, [=](int64_t i) { return load<uint32_t>(words + 4 * i); });
@@ -95,13 +105,11 @@ class partition {
   template <class Payload>
   void place(slot_block block, int64_t* cursors, Payload payload) const {
     const partition own = *this;
-    for (int64_t i = 0; i < block.size; ++i) {
-      const int64_t slot = block.slots[i];
-      if (slot == left_out) continue;
+    for_each_slot(block, [&](int64_t i, int64_t slot) IDX_MELT {
       uint64_t* entry = own.entries_ + cursors[slot >> own.shift_]++;
       *entry = static_cast<uint64_t>(slot) << own.payload_bits_ | payload(i);
       __builtin_prefetch(entry + 8, 1);
-    }
+    });
   }
 
   int payload_bits_;

@@ -38,14 +38,29 @@ IDX_MELT inline uint64_t nonzero_bits(Tag /*isa*/, const byte* bytes) {
 #endif
 }
 
-// Bit i is set if value i lies in [begin, end). No value is below -1.
+// Whether all values lie in [begin, end).
+template <class Tag>
+IDX_MELT inline bool all_within(Tag /*isa*/, const int64_t* values, int64_t begin, int64_t end) {
+  const auto sign_if_outside = [=](int64_t i) IDX_MELT {
+    const auto value = static_cast<uint64_t>(values[i]);
+    return (value - static_cast<uint64_t>(begin)) | (static_cast<uint64_t>(end - 1) - value);
+  };
+  uint64_t signs = 0;
+  for_lanes<16>([&](int64_t i) IDX_MELT {
+    signs |= sign_if_outside(i) | sign_if_outside(i + 16) | sign_if_outside(i + 32) |
+             sign_if_outside(i + 48);
+  });
+  return signs >> 63 == 0;
+}
+
+// Bit i is set if value i lies in [begin, end).
 template <class Tag>
 IDX_MELT inline uint64_t within_bits(Tag /*isa*/, const int64_t* values, int64_t begin,
                                      int64_t end) {
   uint64_t bits = 0;
   for (int i = 63; i >= 0; --i) {
-    const bool within =
-        static_cast<uint64_t>(values[i] - begin) < static_cast<uint64_t>(end - begin);
+    const bool within = static_cast<uint64_t>(values[i]) - static_cast<uint64_t>(begin) <
+                        static_cast<uint64_t>(end - begin);
     bits = 2 * bits + (within ? 1 : 0);
   }
   return bits;
@@ -96,6 +111,17 @@ IDX_MELT inline void store_chosen(Tag /*isa*/, byte* to, const byte* from, uint6
     bits |= static_cast<uint64_t>(_mm256_movemask_pd(_mm256_castsi256_pd(signs))) << i;
   }
   return bits;
+}
+
+[[IDX_AVX512]] inline bool all_within(isa_tag<isa::avx512> /*isa*/, const int64_t* values,
+                                      int64_t begin, int64_t end) {
+  __m512i furthest = _mm512_setzero_si512();
+  IDX_UNROLLED
+  for (int i = 0; i < 64; i += 8) {
+    const __m512i part = _mm512_sub_epi64(_mm512_loadu_si512(values + i), _mm512_set1_epi64(begin));
+    furthest = _mm512_maskz_max_epu64(0xff, furthest, part);
+  }
+  return _mm512_cmpge_epu64_mask(furthest, _mm512_set1_epi64(end - begin)) == 0;
 }
 
 [[IDX_AVX512]] inline uint64_t within_bits(isa_tag<isa::avx512> /*isa*/, const int64_t* values,
@@ -231,7 +257,7 @@ IDX_MELT inline int64_t list_ones(Tag tag, Word* places, uint64_t bits, Word fir
     for_each_one(bits, [&](int64_t i) IDX_MELT { *places++ = first + static_cast<Word>(i); });
   } else {
     alignas(64) Word all[64];
-    whole_vectors<64>(64, [&](int64_t i) IDX_MELT { all[i] = first + counting_to<64, Word>[i]; });
+    for_lanes<64>([&](int64_t i) IDX_MELT { all[i] = first + counting_to<64, Word>[i]; });
     compress<Word>(tag, reinterpret_cast<byte*>(places), reinterpret_cast<byte*>(all), bits);
   }
   return ones;

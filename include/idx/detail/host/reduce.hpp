@@ -15,27 +15,49 @@ struct freedoms {
   bool cells;
   bool in_place;
   bool any_order;
+
+  int64_t state_item;
 };
 
+// A loop over the columns one by one, which only short rows or tiny calls can afford.
+inline bool suits_plain_loop(const addressing& a) {
+  const bool narrow = a.inner.size < 8 && !strips::lie_along_outer(a);
+  return narrow || a.positions.size * a.columns() <= 256;
+}
+
+// Cells cost a pass over the destination. Wide rows repay it only while they stay in cache, and
+// the source is read in order.
+inline bool suits_cells(const context& c, const addressing& a, int64_t state_item) {
+  if (strips::lie_along_outer(a)) return false;
+  if (a.inner.size == 1) return a.slots.size <= 8 * a.positions.size;
+  if (cell_reduction::lanes_for(c, a) > owners::most_that_filter && a.outer.size == 1) return false;
+  if (a.inner.size < 8) return a.slots.size <= 2 * a.positions.size;
+  return state_item == a.item && a.inner.size <= block_size &&
+         a.positions.size >= 4 * a.slots.size &&
+         a.slots.size * a.inner.size * state_item <= 8 * near_bytes;
+}
+
+inline strategy fastest_owned(context& c, const addressing& a, freedoms allowed, bool forced) {
+  const bool in_place = allowed.in_place && (forced || suits_plain_loop(a));
+  const bool cells = allowed.cells && (forced || suits_cells(c, a, allowed.state_item));
+  if (in_place && (a.batch_positions <= run_length || c.settings.unique)) return strategy::in_place;
+  if (c.settings.unique && !forced) return strategy::grouped;
+  const bool crowded = a.positions.size >= (a.inner.size == 1 ? 1 : 4) * a.slots.size;
+  if (cells && crowded) return strategy::in_cells;
+  if (in_place && allowed.any_order) return strategy::in_place;
+  if (in_place && census_finds_single_runs(c, a)) return strategy::in_place_checked;
+  return cells ? strategy::in_cells : strategy::grouped;
+}
+
 inline strategy choose_strategy(context& c, const addressing& a, freedoms allowed) {
-  const int64_t positions = a.positions.size;
-  const int64_t slots = a.slots.size;
   const bool forced = c.settings.forced == route::owned;
-  // Whole vectors of a row repay a sort, unless the call is tiny.
-  const bool narrow =
-      (a.inner.size < 8 && !strips::lie_along_outer(a)) || positions * a.columns() <= 256;
-  if (c.settings.choose(route::owned, narrow)) {
-    const bool single_runs = a.batch_positions <= run_length || c.settings.unique;
-    const bool cells = allowed.cells && (forced || (a.inner.size <= 3 && slots <= 8 * positions));
-    const bool crowded = positions >= 32 * slots || (a.inner.size == 1 && positions >= slots);
-    if (allowed.in_place && single_runs) return strategy::in_place;
-    if (cells && crowded) return strategy::in_cells;
-    if (allowed.in_place && allowed.any_order) return strategy::in_place;
-    if (allowed.in_place && census_finds_single_runs(c, a)) return strategy::in_place_checked;
-    if (cells) return strategy::in_cells;
+  const strategy way = forced || c.settings.forced == route::automatic
+                           ? fastest_owned(c, a, allowed, forced)
+                           : strategy::grouped;
+  if (c.settings.taken != nullptr) {
+    *c.settings.taken = way == strategy::grouped ? route::grouped : route::owned;
   }
-  if (c.settings.taken != nullptr) *c.settings.taken = route::grouped;
-  return strategy::grouped;
+  return way;
 }
 
 template <class Fold, bool MayReorder>
@@ -48,10 +70,12 @@ void run_reduce(context& c, const addressing& a, const Fold& fold,
     }
   }
   const bool in_place = is_lossless<Fold> && fold.include_self && !fold.rule.needs_count();
-  const strategy way =
-      choose_strategy(c, a, {cell_folder::accepts<Fold>, in_place, MayReorder || Fold::order_free});
+  constexpr bool any_order = MayReorder || Fold::order_free;
+  const strategy way = choose_strategy(
+      c, a, {cell_folder::accepts<Fold>, in_place, any_order, size_of<typename Fold::state>});
   if constexpr (cell_folder::accepts<Fold>) {
-    if (way == strategy::in_cells) return cell_reduction{c, a, cell_folder::of(fold)}.run();
+    if (way == strategy::in_cells)
+      return cell_reduction{c, a, cell_folder::of(fold), any_order}.run();
   }
   if constexpr (is_lossless<Fold>) {
     if (way != strategy::grouped) {

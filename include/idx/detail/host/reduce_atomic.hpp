@@ -28,7 +28,7 @@ void reduce_atomically(context& c, const addressing& a, const tally<Fold>& rules
 
   feed_in_place(c, a, sizeof(source), true, false, [&](const contributions& block, const strip& s) {
     for (int64_t i = 0; i < block.size; ++i) {
-      const int64_t slot = block.slots[i];
+      const int64_t slot = block.base + block.slots[i];
       if (!direct && s.first_column == 0) atomic_add<atomic_word<8>>(counts + slot, 1);
       byte* row = a.table + a.slots.at(slot)[0] + s.in_table;
       for (int64_t j = 0; j < s.width; ++j) {

@@ -65,7 +65,7 @@ class grouped_reduction {
   };
 
   [[nodiscard]] int64_t strip_work() const {
-    return strips_.widest() * greater(a_.item, 4) + 4 * work_per_index;
+    return strips_.widest() * greater(a_.item, 4) + 3 * work_per_index;
   }
 
   // Calls `body(rows, strips)`. Strips are shared out only where the rows are too few.

@@ -1,5 +1,5 @@
-// The reduction for many elements into few enough slots: each owner accumulates in a cell for each
-// of its slots, one column at a time, and writes the destination at the end.
+// The reduction for many contributions to few enough elements. Each owner reads the source in
+// order, accumulates in a cell for each of its elements, and writes the destination at the end.
 #pragma once
 
 #include "cell_kernels.hpp"
@@ -9,147 +9,210 @@ namespace idx::detail::host {
 
 class cell_reduction {
  public:
-  cell_reduction(context& c, const addressing& a, const cell_folder& folder)
-      : cell_reduction{c, a, folder, c.lanes_for(a.positions.size * a.columns(), work_per_index)} {}
+  cell_reduction(context& c, const addressing& a, const cell_folder& folder, bool any_order)
+      : c_{c},
+        a_{a},
+        folder_{folder},
+        strips_{a, block_size},
+        lanes_{lanes_for(c, a)},
+        teams_{fills_lanes(a.outer.size, lanes_) ? lesser(lanes_, strips_.size()) : 1},
+        merges_{any_order && teams_ == 1 && lanes_ > 1 && strips_.size() == 1 &&
+                a.slots.size * lanes_ * merge_cost <= a.positions.size / lanes_},
+        owners_{c, a, folder.source_item, teams_ > 1 ? 1 : lanes_, merges_} {}
+
+  static int64_t lanes_for(const context& c, const addressing& a) {
+    return c.lanes_for(a.positions.size * a.outer.size, work_per_index + a.inner.size * a.item);
+  }
 
   void run() {
     const int64_t tasks = teams_ * owners_.size();
     auto* spaces = c_.scratch_for<workspace>(tasks);
     allocate(spaces, tasks);
+    if (merges_) return reduce_and_merge(spaces, tasks);
     if (!owners_.sees_all()) run_check(c_, a_);
     c_.parallel(tasks, [&](int64_t task) {
-      const int64_t owner = teams_ > 1 ? 0 : task;
-      const range own = share(a_.columns(), teams_, teams_ > 1 ? task : 0);
-      for (int64_t column = own.begin; column < own.end; ++column) {
-        const offsets<2> inner = a_.inner.at(column % a_.inner.size);
-        const offsets<2> outer = a_.outer.at(column / a_.inner.size);
-        reduce_column(owner, spaces[task], a_.table + inner[0] + outer[0], inner[1] + outer[1]);
+      const range own = share(strips_.size(), teams_, teams_ > 1 ? task : 0);
+      for (int64_t i = own.begin; i < own.end; ++i) {
+        reduce_strip(owner_of(task), spaces[task], strips_[i]);
       }
     });
   }
 
  private:
+  // Buffers hold `block_size` elements of any type.
   static constexpr int64_t buffer_bytes = block_size * cell_folder::largest_item;
+
+  // Where order does not matter and slots are few, each lane takes a part of the input, into cells
+  // of its own. The merge is serial, so each cell must stand for this many contributions a lane.
+  static constexpr int64_t merge_cost = 8;
 
   struct workspace : cells {
     int64_t* counts;  // for each slot, if the fold needs them
   };
 
-  cell_reduction(context& c, const addressing& a, const cell_folder& folder, int64_t lanes)
-      : c_{c},
-        a_{a},
-        folder_{folder},
-        teams_{fills_lanes(a.outer.size, lanes) ? lanes : 1},
-        owners_{c, a, folder.source_item, teams_ > 1 ? 1 : lanes, false} {}
+  [[nodiscard]] int64_t owner_of(int64_t task) const { return teams_ > 1 ? 0 : task; }
 
   // A spilling slot adds its last, unfinished run to the list too.
-  [[nodiscard]] int64_t spill_capacity(int64_t owner) const {
-    return round_up(2 * (owners_.most_contributions(owner) / run_length), 16);
+  [[nodiscard]] int64_t spill_capacity(int64_t task) const {
+    const int64_t merged = merges_ && task == 0 ? a_.slots.size * lanes_ : 0;
+    return 2 * (greater(owners_.most_contributions(owner_of(task)), merged) / run_length);
   }
 
   // Cells are numbered by slot, with a gap between tasks that keeps them off each other's lines.
   void allocate(workspace* spaces, int64_t tasks) const {
-    constexpr int64_t gap = 4 * cache_line;
-    const int64_t item = folder_.state_item;
-    const int64_t pitch = teams_ > 1 ? a_.slots.size + gap : gap;
+    const int64_t gap = 2 * cache_line;
+    const int64_t row = strips_.widest() * folder_.state_item;
+    const int64_t pitch = teams_ > 1 || merges_ ? a_.slots.size : 0;
     const int64_t size = a_.slots.size + (tasks - 1) * pitch;
     int64_t spills = 0;
-    for (int64_t task = 0; task < tasks; ++task) spills += spill_capacity(teams_ > 1 ? 0 : task);
-    auto* states = c_.scratch_for<byte>(size, item);
-    auto* lengths = c_.scratch_for<uint8_t>(size);
+    for (int64_t task = 0; task < tasks; ++task) spills += spill_capacity(task);
+    auto* states = c_.scratch_for<byte>(size + divide_up(tasks * gap, row), row);
+    auto* lengths = c_.scratch_for<uint8_t>(size + tasks * gap);
     auto* counts = folder_.needs_count ? c_.scratch_for<int64_t>(size) : nullptr;
     auto* spilled_slots = c_.scratch_for<int64_t>(spills);
-    auto* spilled_states = c_.scratch_for<byte>(spills, item);
-    for (int64_t task = 0, spill = 0; task < tasks; ++task) {
-      const int64_t owner = teams_ > 1 ? 0 : task;
-      const int64_t live_slots = lesser(owners_.slots_of(owner).size(), a_.batch_slots);
-      spaces[task] = {
-          {states + task * pitch * item, lengths + task * pitch, spilled_slots + spill,
-           spilled_states + spill * item, 0, prefetch_distance(live_slots * (item + 1), item)},
-          counts != nullptr ? counts + task * pitch : nullptr};
-      spill += spill_capacity(owner);
+    auto* spilled_states = c_.scratch_for<byte>(spills, row);
+    for (int64_t task = 0, spill = 0; task < tasks; spill += spill_capacity(task++)) {
+      const int64_t live_slots = lesser(owners_.slots_of(owner_of(task)).size(), a_.batch_slots);
+      spaces[task] = {{states + task * (pitch * row + gap), lengths + task * (pitch + gap),
+                       spilled_slots + spill, spilled_states + spill * row, 0, strips_.widest(),
+                       folder_.state_item, folder_.identity,
+                       prefetch_distance(live_slots * (row + 1) / 4, row)},
+                      counts != nullptr ? counts + task * pitch : nullptr};
     }
   }
 
-  void reduce_column(int64_t owner, workspace space, byte* table, int64_t in_dense) const {
+  void reduce_strip(int64_t owner, workspace space, const strip& columns) const {
     const range own = owners_.slots_of(owner);
-    seed(space, table, own);
-    owners_.feed(owner, [&](const contributions& block) {
-      alignas(cache_line) byte sources[buffer_bytes];
-      alignas(cache_line) byte states[buffer_bytes];
-      const byte* amounts =
-          contiguous(block.source + in_dense, block.size, folder_.source_item, sources);
-      if (folder_.take != nullptr) {
-        folder_.take(folder_.fold, c_.level, states, amounts, block.size);
-        amounts = states;
-      }
-      folder_.accumulate(folder_.rule, space, block.slots, amounts, block.size);
+    // Narrower rows begin where the widest would, so as to stay within the owner's own cells.
+    space.states += own.begin * (space.width - columns.width) * space.item;
+    space.width = columns.width;
+    seed(space, columns, own, folder_.include_self);
+    fold(owner, space, columns);
+    settle(space, columns, own);
+  }
+
+  void reduce_and_merge(workspace* spaces, int64_t tasks) const {
+    const strip columns = strips_[0];
+    const range all{0, a_.slots.size};
+    c_.parallel(tasks, [&](int64_t task) {
+      workspace own = spaces[task];
+      seed(own, columns, all, folder_.include_self && task == 0);
+      fold(task, own, columns);
     });
+    workspace& total = spaces[0];
+    for (const workspace* part = spaces + 1; part < spaces + tasks; ++part) {
+      for (int64_t slot = 0; slot < all.end; ++slot) {
+        if (part->lengths[slot] == 0) continue;
+        if (total.counts != nullptr) total.counts[slot] += part->counts[slot];
+        folder_.accumulate(folder_.rule, c_.level, total, &slot, stepped{part->rows()[slot], 0}, 1);
+      }
+    }
+    fold_spills(total);
+    settle(total, columns, all);
+  }
+
+  // Leaves each slot's whole result in its cell.
+  void fold(int64_t owner, workspace& space, const strip& columns) const {
+    const range own = owners_.slots_of(owner);
+    owners_.feed(owner, [&](const contributions& block) { accumulate(space, columns, block); });
     if (space.counts != nullptr) {
       std::copy(space.lengths + own.begin, space.lengths + own.end, space.counts + own.begin);
       for (int64_t i = 0; i < space.spilled; ++i)
         space.counts[space.spilled_slots[i]] += run_length;
     }
-    while (space.spilled > 0) fold_spills(space);
-    settle(space, table, own);
+    fold_spills(space);
   }
 
-  // Calls `body(first slot, its element and the next ones, count)`.
+  void accumulate(cells& space, const strip& columns, const contributions& block) const {
+    const row_places source = in_dense(columns, block.source);
+    const int64_t width = columns.width;
+    space.base = block.base;
+    if (folder_.take == nullptr && width > 1 && source.step == space.item) {
+      return folder_.accumulate(folder_.rule, c_.level, space, block.slots, source.first,
+                                block.size);
+    }
+    const auto add_rows = [&](range part) {
+      alignas(cache_line) byte sources[buffer_bytes];
+      alignas(cache_line) byte states[buffer_bytes];
+      const byte* amounts = contiguous({source.first.from(part.begin), source.step}, part.size(),
+                                       width, folder_.source_item, sources);
+      if (folder_.take != nullptr) {
+        folder_.take(folder_.fold, c_.level, states, amounts, part.size() * width);
+        amounts = states;
+      }
+      folder_.accumulate(folder_.rule, c_.level, space, block.slots + part.begin,
+                         stepped{amounts, width * space.item}, part.size());
+    };
+    for_each_block({0, block.size}, add_rows,
+                   buffer_bytes / (width * greater(space.item, folder_.source_item)));
+  }
+
+  // Calls `body(first slot, rows, count)` for as many rows at a time as a buffer holds.
   template <class Body>
-  void for_each_stretch(byte* table, range own, const Body& body) const {
+  void for_each_stretch(const strip& columns, range own, const Body& body) const {
     for_each_line(a_.slots, own, [&](offsets<1> start, int64_t done, int64_t length) {
-      const stepped line{table + start[0], a_.slots.stride(0)};
-      for_each_block({0, length}, [&](range part) {
-        body(own.begin + done + part.begin, stepped{line[part.begin], line.stride}, part.size());
-      });
+      const places line = stepped{a_.table + start[0], a_.slots.stride(0)};
+      const auto visit = [&](range part) {
+        body(own.begin + done + part.begin, in_table(columns, line.from(part.begin)), part.size());
+      };
+      for_each_block({0, length}, visit, block_size / columns.width);
     });
   }
 
-  void seed(const workspace& space, byte* table, range own) const {
-    const stepped states{space.states, folder_.state_item};
+  void seed(const cells& space, const strip& columns, range own, bool from_table) const {
     std::fill(space.lengths + own.begin, space.lengths + own.end, 0);
-    if (!folder_.include_self) {
-      return move_line({states[own.begin], states.stride}, {folder_.identity, 0}, own.size(),
-                       states.stride);
+    if (!from_table) {
+      return move_line({space.rows()[own.begin], space.item}, {space.identity, 0},
+                       own.size() * space.width, space.item);
     }
-    for_each_stretch(table, own, [&](int64_t slot, stepped elements, int64_t count) {
+    for_each_stretch(columns, own, [&](int64_t slot, const row_places& rows, int64_t count) {
       alignas(cache_line) byte values[buffer_bytes];
-      folder_.seed(folder_.fold, c_.level, states[slot],
-                   contiguous(elements, count, a_.item, values), count);
+      folder_.seed(folder_.fold, c_.level, space.rows()[slot],
+                   contiguous(rows, count, space.width, a_.item, values), count * space.width);
     });
   }
 
   // The runs' results are contributions in their turn, to the cells that they came from.
   void fold_spills(cells& space) const {
-    const auto item = static_cast<size_t>(folder_.state_item);
-    const stepped states{space.states, folder_.state_item};
-    int64_t results = space.spilled;
-    for (int64_t i = 0; i < space.spilled; ++i) {
-      const int64_t slot = space.spilled_slots[i];
-      if (std::exchange(space.lengths[slot], 0) == 0) continue;
-      space.spilled_slots[results] = slot;
-      std::memcpy(space.spilled_states + results++ * folder_.state_item, states[slot], item);
-      std::memcpy(states[slot], folder_.identity, item);
+    space.base = 0;
+    while (space.spilled > 0) {
+      for (int64_t i = 0, full_runs = space.spilled; i < full_runs; ++i) {
+        const int64_t slot = space.spilled_slots[i];
+        if (std::exchange(space.lengths[slot], 0) != 0) space.spill(slot);
+      }
+      const int64_t results = std::exchange(space.spilled, 0);
+      folder_.accumulate(folder_.rule, c_.level, space, space.spilled_slots,
+                         stepped{space.spilled_states, space.rows().stride}, results);
     }
-    space.spilled = 0;
-    folder_.accumulate(folder_.rule, space, space.spilled_slots, space.spilled_states, results);
   }
 
   // By now a slot has been touched exactly if its last run is not empty.
-  void settle(const workspace& space, byte* table, range own) const {
-    for_each_stretch(table, own, [&](int64_t slot, stepped elements, int64_t count) {
+  void settle(const workspace& space, const strip& columns, range own) const {
+    const int64_t width = space.width;
+    for_each_stretch(columns, own, [&](int64_t slot, const row_places& rows, int64_t count) {
       alignas(cache_line) byte values[buffer_bytes];
-      folder_.finish(folder_.fold, c_.level, values, space.states + slot * folder_.state_item,
-                     space.counts != nullptr ? space.counts + slot : nullptr, count);
-      move_where(c_.level, elements, {values, a_.item},
-                 {reinterpret_cast<byte*>(space.lengths + slot), 1}, count, a_.item);
+      int64_t counts[block_size];
+      for (int64_t i = 0; i < count && space.counts != nullptr; ++i) {
+        std::fill_n(counts + i * width, width, space.counts[slot + i]);
+      }
+      folder_.finish(folder_.fold, c_.level, values, space.rows()[slot],
+                     space.counts != nullptr ? counts : nullptr, count * width);
+      const stepped touched{reinterpret_cast<byte*>(space.lengths + slot), 1};
+      const int64_t together = rows.step == a_.item ? width : 1;
+      for (int64_t j = 0; j < width; j += together) {
+        move_where(c_.level, {rows.first.base + j * rows.step, rows.first.stride},
+                   {values + j * a_.item, width * a_.item}, touched, count, together * a_.item);
+      }
     });
   }
 
   context& c_;
   const addressing& a_;
   const cell_folder& folder_;
-  int64_t teams_;  // which each take some columns, and all slots
+  strips strips_;
+  int64_t lanes_;
+  int64_t teams_;  // which each take some strips, and all slots
+  bool merges_;
   owners owners_;
 };
 

@@ -4,9 +4,7 @@
 #include "fold_traits.hpp"
 #include "strips.hpp"
 
-namespace idx::detail::host {
-
-// Up to `run_length` rows for one slot.
+namespace idx::detail::host {  // Up to `run_length` rows for one slot.
 struct run {
   int64_t target;   // the slot's offset in the table
   int64_t partial;  // the row of partial results that takes this run's, or -1 if it is the only run
@@ -16,7 +14,7 @@ struct run {
 
 // The runs' rows follow each other in `sources`. Both lists can be read `lookahead` past their end.
 struct run_list {
-  static constexpr int64_t lookahead = 32;
+  static constexpr int64_t lookahead = 64;
 
   const run* runs;
   int64_t size;
@@ -42,7 +40,7 @@ void fold_runs_by_column(const Fold& fold, const run_list list, const strip colu
       byte* target = list.table + columns.in_table + r->target + j * columns.table_step;
       const byte* column = list.dense + columns.in_dense + j * columns.dense_step;
       const auto take = [&](int64_t k) {
-        __builtin_prefetch(column + rows[k + run_list::lookahead]);
+        prefetch_far(column + rows[k + run_list::lookahead]);
         return fold.take(load<source>(column + rows[k]));
       };
       const bool seeded = r->is_first && fold.include_self;
@@ -70,10 +68,10 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
   const auto each_column = [&](const byte* soon, int64_t item, const auto& body) IDX_MELT {
     for (int64_t first = 0; first < columns.width; first += Lanes) {
       const int64_t j = lesser(first, columns.width - Lanes);
-      __builtin_prefetch(soon + j * item);
-      whole_vectors<Lanes>(Lanes, [&](int64_t i) IDX_MELT { body(totals[first + i], j + i); });
+      prefetch_far(soon + j * item);
+      for_lanes<Lanes>([&](int64_t i) IDX_MELT { body(totals[first + i], j + i); });
     }
-    __builtin_prefetch(soon + columns.width * item - 1);
+    prefetch_far(soon + columns.width * item - 1);
   };
   const int64_t ahead =
       std::clamp(4096 / (columns.width * size_of<source>), int64_t{2}, run_list::lookahead);
@@ -120,6 +118,28 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
 }
 
 template <class Fold>
+void fold_runs(const void* erased, isa level, const run_list& list, const strip& columns);
+
+template <class Fold>
+inline constexpr bool is_complex_sum = false;
+template <class Real>
+inline constexpr bool is_complex_sum<fold<complex<Real>, complex<Real>, sum_rule<complex<Real>>>> =
+    true;
+
+// An unweighted complex sum is a real one of twice the columns.
+template <class Fold>
+void fold_runs_by_part(const Fold& whole, isa level, run_list list, strip columns) {
+  using real = decltype(Fold::value::re);
+  fold<real, real, sum_rule<real>> parts{{}, whole.include_self};
+  parts.rule.averages = whole.rule.averages;
+  list.columns *= 2;
+  columns.width *= 2;
+  columns.first_column *= 2;
+  columns.table_step = columns.dense_step = size_of<real>;
+  fold_runs<decltype(parts)>(&parts, level, list, columns);
+}
+
+template <class Fold>
 void fold_runs(const void* erased, isa level, const run_list& list, const strip& columns) {
   const Fold& fold = *static_cast<const Fold*>(erased);
   if constexpr (has_vector_form<Fold>) {
@@ -133,6 +153,12 @@ void fold_runs(const void* erased, isa level, const run_list& list, const strip&
       return dispatch<highest>(lesser(level, fitting), [&](auto tag) IDX_MELT {
         fold_runs_by_vector<decltype(tag)::vector_bytes / item>(fold, list, columns);
       });
+    }
+  }
+  if constexpr (is_complex_sum<Fold>) {
+    constexpr int64_t item = size_of<typename Fold::value>;
+    if (!fold.rule.weighted && columns.is_contiguous(item, item)) {
+      return fold_runs_by_part(fold, level, list, columns);
     }
   }
   fold_runs_by_column(fold, list, columns);

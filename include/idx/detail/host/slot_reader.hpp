@@ -9,7 +9,8 @@ namespace idx::detail::host {
 struct slot_block {
   const int64_t* slots;
   int64_t size;
-  bool has_gaps;  // whether any slot is `left_out`
+  bool has_gaps;     // whether any slot is `left_out`
+  int64_t base = 0;  // which the slots count from
 };
 
 template <class Index>
@@ -22,13 +23,14 @@ void widen_indices(isa level, int64_t* values, const byte* indices, int64_t coun
 }
 
 inline bool all_below(isa level, const int64_t* values, int64_t count, int64_t limit) {
-  return dispatch(level, [=](auto /*isa*/) IDX_MELT {
-    uint64_t signs = 0;
-    vector_for<8>(count, [&](int64_t i) IDX_MELT {
-      const auto value = static_cast<uint64_t>(values[i]);
-      signs |= value | (static_cast<uint64_t>(limit - 1) - value);
-    });
-    return signs >> 63 == 0;
+  return dispatch(level, [=](auto tag) IDX_MELT {
+    int64_t i = 0;
+    for (; i + 64 <= count; i += 64) {
+      if (!all_within(tag, values + i, 0, limit)) return false;
+    }
+    if (i < count && i > 0) return all_within(tag, values + count - 64, 0, limit);
+    while (i < count && range{0, limit}.holds(values[i])) ++i;
+    return i == count;
   });
 }
 
@@ -54,14 +56,36 @@ class slot_reader {
   [[gnu::noinline]] slot_block read(range part) {
     has_gaps_ = false;
     const int64_t count = part.size();
-    const bool batched = a_.batch.rank > 1 || a_.batch.stride(0) != 0;
-    if (a_.keys.size() == 1 && a_.keys[0].multiplier == 1 && !batched) {
-      return {coordinates(a_.keys[0], part), count, has_gaps_};
-    }
+    if (is_plain()) return {coordinates(a_.keys[0], part), count, has_gaps_};
     start_from_batches(part);
     for (const lowered_key& key : a_.keys) add(coordinates(key, part), key.multiplier, count);
     return {slots_, count, has_gaps_};
   }
+
+  // As `read`, but within one batch the slots may count from the batch's first, which spares a
+  // pass.
+  slot_block read_relative(range part) {
+    const bool in_one_batch = a_.batch.stride(0) == 0 && is_one_line(a_.batch, part);
+    if (a_.keys.size() != 1 || a_.keys[0].multiplier != 1 || a_.slots.rank > 1 || !in_one_batch) {
+      return read(part);
+    }
+    has_gaps_ = false;
+    const int64_t* slots = coordinates(a_.keys[0], part);
+    return has_gaps_ && !is_plain()
+               ? read(part)
+               : slot_block{slots, part.size(), has_gaps_, a_.batch.at(part.begin)[0]};
+  }
+
+  // Whether an index within its axis is its own slot.
+  [[nodiscard]] bool is_plain() const {
+    return a_.keys.size() == 1 && a_.keys[0].multiplier == 1 && a_.batch.rank == 1 &&
+           a_.batch.stride(0) == 0;
+  }
+
+  // For a caller that tests the indices of a plain addressing itself.
+  slot_block read_unchecked(range part) { return {indices(a_.keys[0], part), part.size(), false}; }
+
+  int64_t slot_at(int64_t position) { return read({position, position + 1}).slots[0]; }
 
   // Only checks.
   void check(range part) {
@@ -144,6 +168,23 @@ class slot_reader {
   alignas(cache_line) int64_t values_[block_size];
   alignas(cache_line) int64_t slots_[block_size];
 };
+
+// Where the slots' rows begin. `spare` has room for the slots, and may be where they lie.
+inline places rows_of(const row_geometry& rows, const slot_block& block, int64_t* spare) {
+  return places_of(rows.table + block.base * rows.slots.stride(0), rows.slots, block.slots,
+                   block.size, spare);
+}
+
+// Calls `body(i, slot)` for each slot of a block that is not left out.
+template <class Body>
+IDX_MELT inline void for_each_slot(const slot_block block, const Body& body) {
+  for_each_prefetched(
+      block.size, 0, [](int64_t /*i*/) {},
+      [&](int64_t i) IDX_MELT {
+        if (const int64_t slot = block.slots[i]; slot != left_out) body(i, slot);
+      },
+      [&](int64_t i) IDX_MELT { prefetch_stream<1>(block.slots + i); });
+}
 
 // Calls `body(first position, block)` over some positions.
 template <class Body>

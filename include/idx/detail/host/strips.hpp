@@ -64,48 +64,47 @@ class strips {
 // Movement cuts a row only so that a few long ones can be shared among threads.
 inline int64_t widest_to_move(int64_t item) { return greater((int64_t{64} << 10) / item, 1); }
 
-// Moves one strip of several rows between a table and the dense side.
-class strip_mover {
- public:
-  strip_mover(const row_geometry& rows, const strip& columns)
-      : columns_{columns}, item_{rows.item}, slots_{rows.slots.size} {}
+// Rows whose columns lie `step` bytes apart.
+struct row_places {
+  places first;
+  int64_t step;
+};
 
-  void read(const places& dense, const places& table, int64_t count) const {
-    move(dense + columns_.in_dense, columns_.dense_step, table + columns_.in_table,
-         columns_.table_step, count);
-  }
-
-  void write(const places& table, const places& dense, int64_t count) const {
-    move(table + columns_.in_table, columns_.table_step, dense + columns_.in_dense,
-         columns_.dense_step, count);
-  }
-
-  void fill(const places& dense, const byte* value, int64_t count) const {
-    move(dense + columns_.in_dense, columns_.dense_step, stepped{value, 0}, 0, count);
-  }
-
- private:
-  void move(const places& to, int64_t to_step, const places& from, int64_t from_step,
-            int64_t count) const {
-    const int64_t width = columns_.width;
-    const int64_t bytes = width * item_;
-    if (width == 1 || (to_step == item_ && from_step == item_)) {
-      move_items(to, from, count, bytes, prefetch_distance(slots_ * bytes, bytes));
-    } else if (width < lesser(count, 12)) {
-      const int64_t ahead = prefetch_distance(slots_ * bytes, item_);
-      for (int64_t j = 0; j < width; ++j) {
-        move_items(to + j * to_step, from + j * from_step, count, item_, ahead);
-      }
-    } else {
-      for (int64_t i = 0; i < count; ++i) {
-        move_line(stepped{to[i], to_step}, stepped{from[i], from_step}, width, item_);
-      }
+// Moves `count` rows of `width` items. Listed rows are prefetched if they lie among enough `slots`.
+inline void move_rows(const row_places& to, const row_places& from, int64_t count, int64_t width,
+                      int64_t item, int64_t slots = 0) {
+  const int64_t bytes = width * item;
+  if (width == 1 || (to.step == item && from.step == item)) {
+    move_items(to.first, from.first, count, bytes, prefetch_distance(slots * bytes, bytes));
+  } else if (width < lesser(count, 12)) {
+    const int64_t ahead = prefetch_distance(slots * bytes, item);
+    for (int64_t j = 0; j < width; ++j) {
+      move_items(to.first + j * to.step, from.first + j * from.step, count, item, ahead);
+    }
+  } else {
+    for (int64_t i = 0; i < count; ++i) {
+      move_line({to.first[i], to.step}, {from.first[i], from.step}, width, item);
     }
   }
+}
 
-  strip columns_;
-  int64_t item_;
-  int64_t slots_;
-};
+inline row_places in_table(const strip& columns, const places& rows) {
+  return {rows + columns.in_table, columns.table_step};
+}
+
+inline row_places in_dense(const strip& columns, const places& rows) {
+  return {rows + columns.in_dense, columns.dense_step};
+}
+
+// The rows, next to each other: where they lie, or else copied to `spare`.
+inline const byte* contiguous(const row_places& rows, int64_t count, int64_t width, int64_t item,
+                              byte* spare) {
+  const bool whole_rows = width == 1 || rows.step == item;
+  if (whole_rows && rows.first.list == nullptr && rows.first.stride == width * item) {
+    return rows.first.base;
+  }
+  move_rows({stepped{spare, width * item}, item}, rows, count, width, item);
+  return spare;
+}
 
 }  // namespace idx::detail::host

@@ -3,9 +3,8 @@
 
 #include "context.hpp"
 
-namespace idx::detail::host {
-
-// Indices are read, and their items moved, in blocks that stay in the first-level cache.
+namespace idx::detail::host {  // Indices are read, and their items moved, in blocks that stay in
+                               // the first-level cache.
 inline constexpr int64_t block_size = 512;
 
 // Random access to more than this is worth prefetching.
@@ -51,17 +50,35 @@ inline void list_offsets(const layout<1>& walk, range part, int64_t* list) {
   });
 }
 
+// Into the second-level cache, which can wait for many more lines at once than the first.
+IDX_MELT inline void prefetch_far(const void* line) { __builtin_prefetch(line, 0, 2); }
+
+// An input that is read a block at a time, between other work, loses the hardware's prefetch. This
+// asks for the `Count` items that lie two blocks on.
+template <int Count, class Item>
+IDX_MELT inline void prefetch_stream(const Item* now) {
+  const uint64_t later = address_of(now) + 2 * block_size * sizeof(Item);
+  IDX_UNROLLED
+  for (size_t b = 0; b < Count * sizeof(Item); b += cache_line) {
+    prefetch_far(reinterpret_cast<const void*>(later + b));
+  }
+}
+
 // Calls `body(i)` in order, each `ahead` calls after `prefetch(i)`; with 0, there is no prefetch.
-template <class Prefetch, class Body>
+// `now_and_then(i)` comes every fourth time, which is often enough to prefetch a stream.
+template <class Prefetch, class Body, class Occasional>
 IDX_MELT inline void for_each_prefetched(int64_t count, int64_t ahead, const Prefetch& prefetch,
-                                         const Body& body) {
+                                         const Body& body, const Occasional& now_and_then) {
   int64_t i = 0;
-  if (ahead > 0) {
-    for (int64_t early = 0; early < lesser(ahead, count); ++early) prefetch(early);
-    for (; i + ahead < count; ++i) {
-      prefetch(i + ahead);
-      body(i);
+  for (int64_t early = 0; early < lesser(ahead, count); ++early) prefetch(early);
+  for (; i + 4 <= count; i += 4) {
+    now_and_then(i);
+    if (ahead > 0 && i + 4 + ahead <= count) {
+      IDX_UNROLLED
+      for (int k = 0; k < 4; ++k) prefetch(i + ahead + k);
     }
+    IDX_UNROLLED
+    for (int k = 0; k < 4; ++k) body(i + k);
   }
   for (; i < count; ++i) body(i);
 }
@@ -75,8 +92,8 @@ inline int64_t prefetch_distance(int64_t reach, int64_t bytes) {
 // The hardware follows a longer item by itself once it has begun.
 IDX_MELT inline void prefetch_item(const byte* item, int64_t bytes) {
   const int64_t wanted = lesser(bytes, 16 * cache_line);
-  for (int64_t b = 0; b < wanted; b += cache_line) __builtin_prefetch(item + b);
-  __builtin_prefetch(item + wanted - 1);
+  for (int64_t b = 0; b < wanted; b += cache_line) prefetch_far(item + b);
+  prefetch_far(item + wanted - 1);
 }
 
 }  // namespace idx::detail::host

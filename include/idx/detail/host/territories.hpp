@@ -1,0 +1,114 @@
+// Divides a scatter's slots among tasks, and finds the positions that each task has to read.
+#pragma once
+
+#include <atomic>
+
+#include "slot_reader.hpp"
+
+namespace idx::detail::host {
+
+struct territory {
+  range slots;
+  range positions;
+};
+
+// The slots of some evenly spread positions, from which to guess how the whole index lies.
+class index_sample {
+ public:
+  static constexpr int64_t size = 128;
+
+  // A smaller call would not repay the reads.
+  static bool suits(const addressing& a) { return a.positions.size >= 512 * size; }
+
+  index_sample(const context& c, const addressing& a) {  // NOLINT(*-member-init)
+    slot_reader reader{c, a};
+    for (int64_t i = 0; i < size; ++i) {
+      slots_[i] = reader.slot_at(share(a.positions.size, size, i).begin + i);
+    }
+  }
+
+  [[nodiscard]] bool ascends() const {
+    return slots_[0] != left_out && std::is_sorted(slots_, slots_ + size);
+  }
+
+  // The slot below which `part` in `parts` of the index lies: `expected`, unless chance cannot
+  // explain the sample's disagreement.
+  int64_t quantile(int64_t part, int64_t parts, int64_t expected) {
+    const int64_t wanted = size * part / parts;
+    const auto below =
+        std::count_if(slots_, slots_ + size, [=](int64_t s) { return s < expected; });
+    if (absolute(below - wanted) <= size / 8) return expected;
+    std::nth_element(slots_, slots_ + wanted, slots_ + size);
+    return greater(slots_[wanted], 0);
+  }
+
+ private:
+  int64_t slots_[size];
+};
+
+// True also proves that every index is good, and that none is left out.
+inline bool slots_ascend(const context& c, const addressing& a) {
+  std::atomic<bool> ascend{true};
+  c.split(a.positions.size, 8, [&](range part) {
+    slot_reader reader{c, a};
+    int64_t last = greater(reader.slot_at(greater(part.begin - 1, 0)), 0);
+    for_each_block(part, [&](range positions) {
+      if (!ascend.load(std::memory_order_relaxed)) return;
+      const slot_block block = reader.read(positions);
+      const int64_t signs = dispatch(c.level, [block, last](auto /*isa*/) IDX_MELT {
+        int64_t steps = block.slots[0] - last;
+        const auto step = [&](int64_t i) IDX_MELT { steps |= block.slots[i + 1] - block.slots[i]; };
+        vector_for<32>(block.size - 1, step);
+        return steps;
+      });
+      last = block.slots[block.size - 1];
+      if (signs < 0) ascend = false;
+    });
+  });
+  return ascend;
+}
+
+// For slots that ascend: nearly equal stretches of positions, cut where the slot changes.
+inline void divide_ascending(const context& c, const addressing& a, territory* all, int64_t parts) {
+  c.split(parts, work_per_lane / 16, [&](range own) {
+    slot_reader reader{c, a};
+    for (int64_t i = own.begin; i < own.end; ++i) {
+      range search{0, share(a.positions.size, parts, i).begin};
+      const int64_t slot = i == 0 ? 0 : reader.slot_at(search.end);
+      while (search.size() > 0) {
+        const int64_t middle = search.begin + search.size() / 2;
+        reader.slot_at(middle) < slot ? search.begin = middle + 1 : search.end = middle;
+      }
+      all[i] = {{slot, a.slots.size}, {search.begin, a.positions.size}};
+    }
+  });
+  for (int64_t i = 0; i + 1 < parts; ++i) {
+    all[i].slots.end = all[i + 1].slots.begin;
+    all[i].positions.end = all[i + 1].positions.begin;
+  }
+}
+
+inline void divide_batches(const addressing& a, territory* all, int64_t parts) {
+  for (int64_t i = 0; i < parts; ++i) {
+    const range own = share(a.positions.size / a.batch_positions, parts, i);
+    all[i] = {{own.begin * a.batch_slots, own.end * a.batch_slots},
+              {own.begin * a.batch_positions, own.end * a.batch_positions}};
+  }
+}
+
+// Each task reads every position. A sample, if there is one, evens out their loads.
+inline void divide_slots(const addressing& a, index_sample* sample, territory* all, int64_t parts) {
+  for (int64_t i = 0, begin = 0; i < parts; begin = all[i++].slots.end) {
+    int64_t end = share(a.slots.size, parts, i).end;
+    if (sample != nullptr && i + 1 < parts) end = sample->quantile(i + 1, parts, end);
+    all[i] = {{begin, greater(begin, end)}, {0, a.positions.size}};
+  }
+}
+
+// Each task may reach every slot.
+inline void divide_positions(const addressing& a, territory* all, int64_t parts) {
+  for (int64_t i = 0; i < parts; ++i)
+    all[i] = {{0, a.slots.size}, share(a.positions.size, parts, i)};
+}
+
+}  // namespace idx::detail::host
