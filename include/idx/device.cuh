@@ -89,7 +89,8 @@ using device = basic_device<mode::deterministic, true>;
 template <class Mode, bool Waits, tensor_like X>
 array<element_t<const X>, device> to_device(const basic_device<Mode, Waits>& e, const X& x) {
   using T = element_t<const X>;
-  static_assert(!detail::is_device_array<X>, "idx: the array is on the device already; use idx::copy");
+  static_assert(!detail::is_device_array<X>,
+                "idx: the array is on the device already; use idx::copy");
   return detail::produce<T>(e, "to_device", [&](auto& c) {
     const detail::tensor given = detail::erase(x);
     const detail::tensor out = c.result(given.shape);

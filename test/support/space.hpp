@@ -13,6 +13,12 @@
 
 #ifdef __CUDACC__
 #include <idx/device.cuh>
+
+// nvcc 13.0 can loop for ever over the diagnostic pragmas that Catch2 puts around each assertion.
+#undef CATCH_INTERNAL_START_WARNINGS_SUPPRESSION
+#undef CATCH_INTERNAL_STOP_WARNINGS_SUPPRESSION
+#define CATCH_INTERNAL_START_WARNINGS_SUPPRESSION
+#define CATCH_INTERNAL_STOP_WARNINGS_SUPPRESSION
 #endif
 
 // Declares a test in which `e` is the space's default executor.

@@ -70,14 +70,24 @@ struct axis_rule {
             position, size};
   }
 
-  [[nodiscard]] IDX_HOST_DEVICE int64_t place_stray(int64_t index) const {
+  [[nodiscard]] IDX_HOST_DEVICE bool moves_strays() const {
+    return size > 0 && (mode == bounds::clamp || mode == bounds::wrap);
+  }
+
+  // `place_stray` for a rule that does not move strays.
+  [[nodiscard]] IDX_INLINE int64_t judge_stray(int64_t index) const {
     const bool negative = is_signed && index < 0;
     if (mode == bounds::skip || mode == bounds::unchecked || (open_ended && !negative)) {
       return left_out;
     }
     if (mode == bounds::pad) return negative && index == -1 ? left_out : out_of_range;
-    if (mode == bounds::strict || size == 0) return out_of_range;
-    if (mode == bounds::from_end) return negative && index >= -size ? index + size : out_of_range;
+    return mode == bounds::from_end && negative && index >= -size ? index + size : out_of_range;
+  }
+
+  [[nodiscard]] IDX_HOST_DEVICE int64_t place_stray(int64_t index) const {
+    const int64_t judged = judge_stray(index);
+    if (judged != out_of_range || !moves_strays()) return judged;
+    const bool negative = is_signed && index < 0;
     if (mode == bounds::clamp) return negative ? 0 : size - 1;
     const auto rest = static_cast<int64_t>(static_cast<uint64_t>(negative ? ~index : index) %
                                            static_cast<uint64_t>(size));

@@ -32,11 +32,28 @@ IDX_INLINE Word compare_and_swap(Word* word, Word expected, Word desired) {
 template <class Word>
 IDX_INLINE void atomic_add(Word* word, Word amount) {
 #ifdef __CUDA_ARCH__
-  atomicAdd(word, amount);
+  atomicAdd(reinterpret_cast<atomic_word<sizeof(Word)>*>(word), amount);
 #else
   __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
 #endif
 }
+
+#ifdef __CUDACC__
+// Atomics on global memory that send no reply, which nvcc asks for in any kernel that has a fence.
+#define IDX_SEND(name, type, instruction, constraint)                                    \
+  __device__ inline void name(type* target, type value) {                                \
+    asm volatile("red.global." instruction " [%0], %1;" ::"l"(target), constraint(value) \
+                 : "memory");                                                            \
+  }
+IDX_SEND(send_add, unsigned, "add.u32", "r")
+IDX_SEND(send_add, unsigned long long, "add.u64", "l")
+IDX_SEND(send_add, float, "add.f32", "f")
+IDX_SEND(send_add, double, "add.f64", "d")
+IDX_SEND(send_max, int, "max.s32", "r")
+IDX_SEND(send_max, unsigned, "max.u32", "r")
+IDX_SEND(send_max, unsigned long long, "max.u64", "l")
+#undef IDX_SEND
+#endif
 
 // Replaces the word by `change` of it. The loop compares bits, so a NaN cannot keep it spinning,
 // and each attempt computes from the value that the last one found.

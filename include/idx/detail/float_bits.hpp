@@ -51,7 +51,7 @@ IDX_HOST_DEVICE uint64_t nearest_magnitude(uint64_t significand, int exponent) {
 template <class Format, class Number>
 IDX_HOST_DEVICE typename Format::bits nearest_bits(Number number) {
   using bits = typename Format::bits;
-  if constexpr (std::is_same_v<Number, long double>) {
+  if constexpr (std::is_floating_point_v<Number> && sizeof(Number) > 8) {
     return nearest_bits<Format>(static_cast<double>(number));
   } else if constexpr (std::is_floating_point_v<Number>) {
     using from = format_of<Number>;
@@ -98,6 +98,15 @@ IDX_INLINE float widen_16(uint16_t b) {
 template <class Format>
 IDX_INLINE uint16_t narrow_16(float wide) {
   const auto b = bit_cast<uint32_t>(wide);
+#if __CUDA_ARCH__ >= 800
+  uint16_t narrow;
+  if constexpr (std::is_same_v<Format, binary16>) {
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow) : "f"(wide));
+  } else {
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow) : "f"(wide));
+  }
+  return format_of<float>::is_nan(b) ? Format::quiet_nan : narrow;
+#else
   const uint32_t size = format_of<float>::magnitude(b);
   uint32_t rounded = shift_to_nearest(size, 16U);
   if constexpr (std::is_same_v<Format, binary16>) {
@@ -107,6 +116,7 @@ IDX_INLINE uint16_t narrow_16(float wide) {
   }
   return static_cast<uint16_t>(format_of<float>::is_nan(b) ? Format::quiet_nan
                                                            : rounded | (b >> 16 & 0x8000U));
+#endif
 }
 
 }  // namespace idx::detail

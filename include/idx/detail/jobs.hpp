@@ -80,7 +80,7 @@ struct coordinates_job {
         column_stride{rows.strides[1]},
         rank{shape.size()} {
     for (int d = 0; d < rank; ++d)
-      extents[d] = shape[d] > 1 ? divisor::of(shape[d]) : divisor{1, 0};
+      extents[d] = shape[d] > 1 ? divisor::of(shape[d]) : divisor{1, 0, 0, 0};
   }
 };
 

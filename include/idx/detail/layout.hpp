@@ -12,10 +12,15 @@ __extension__ using int128 = __int128;
 struct divisor {
   int64_t value;
   uint64_t reciprocal;
+  uint32_t narrow_reciprocal;
+  int shift;
 
   static divisor of(int64_t value) {
     const auto d = static_cast<uint64_t>(value);
-    return {value, static_cast<uint64_t>(((uint128{1} << (63 + bit_width(d - 1))) + d - 1) / d)};
+    const int bits = bit_width(d - 1);
+    const auto wide = static_cast<uint64_t>(((uint128{1} << (63 + bits)) + d - 1) / d);
+    return {value, wide, bits > 31 ? 0 : static_cast<uint32_t>((wide + UINT32_MAX) >> 32),
+            bits - 1};
   }
 
   [[nodiscard]] IDX_INLINE int64_t divide(int64_t n) const {
@@ -24,7 +29,12 @@ struct divisor {
 #else
     const auto high = static_cast<uint64_t>(uint128{static_cast<uint64_t>(n)} * reciprocal >> 64);
 #endif
-    return static_cast<int64_t>(high >> (bit_width(static_cast<uint64_t>(value - 1)) - 1));
+    return static_cast<int64_t>(high >> shift);
+  }
+
+  // For `n` below 2^31, which a GPU divides several times as fast.
+  [[nodiscard]] IDX_INLINE uint32_t divide_narrow(uint32_t n) const {
+    return static_cast<uint32_t>(uint64_t{n} * narrow_reciprocal >> 32) >> (shift & 31);
   }
 };
 
@@ -46,19 +56,21 @@ struct layout {
   int64_t size = 1;
   axis axes[max_rank + 1];  // one more for the words within an element
 
-  layout() { axes[0] = {{1, 0}, {}}; }  // NOLINT(*-member-init): axes past `rank` are never read
+  layout() {
+    axes[0] = {{1, 0, 0, 0}, {}};
+  }  // NOLINT(*-member-init): axes past `rank` are never read
 
   // Adds a dimension outside all that are there.
   void wrap(int64_t extent, const offsets<Operands>& stride) {
     if (extent == 1 || size == 0) return;
     if (size == 1 || extent == 0) {
       rank = 1;
-      axes[0] = {{extent, 0}, stride};
+      axes[0] = {{extent, 0, 0, 0}, stride};
     } else if (axis& last = axes[rank - 1]; continues(last, stride)) {
       last.extent.value *= extent;
     } else {
       last.extent = divisor::of(last.extent.value);
-      axes[rank++] = {{extent, 0}, stride};
+      axes[rank++] = {{extent, 0, 0, 0}, stride};
     }
     size *= extent;
   }
@@ -81,6 +93,22 @@ struct layout {
     for (; d < rank - 1; ++d) {
       const int64_t rest = axes[d].extent.divide(position);
       const int64_t coordinate = position - rest * extent(d);
+      for (int k = 0; k < Operands; ++k) result.of[k] += coordinate * stride(d, k);
+      position = rest;
+    }
+    for (int k = 0; k < Operands; ++k) result.of[k] += position * stride(rank - 1, k);
+    return result;
+  }
+
+  // The same, for a size below 2^31.
+  [[nodiscard]] IDX_INLINE offsets<Operands> at_narrow(uint32_t position, int d = 0) const {
+    offsets<Operands> result{};
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+    for (; d < rank - 1; ++d) {
+      const uint32_t rest = axes[d].extent.divide_narrow(position);
+      const uint32_t coordinate = position - rest * static_cast<uint32_t>(extent(d));
       for (int k = 0; k < Operands; ++k) result.of[k] += coordinate * stride(d, k);
       position = rest;
     }

@@ -50,12 +50,13 @@ struct tally {
     return can_be_direct && !needs_counts() && bits % sizeof(value) == 0;
   }
 
+  // A `Near` cell lies in a GPU's shared memory.
+  template <bool Near = false>
   IDX_INLINE void add_to_cell(cell* target, state amount) const {
-    if (add_natively(target, amount)) return;
+    if (add_natively<Near>(target, amount)) return;
 #ifdef __CUDA_ARCH__
     if constexpr (Fold::native == native_atomic::max) {
-      if (observe(target) < amount) atomicMax(target, cell{amount});
-      return;
+      return Near ? void(atomicMax(target, cell{amount})) : send_max(target, cell{amount});
     }
 #endif
     atomic_update(target, [&](cell seen) -> cell {
@@ -84,29 +85,32 @@ struct tally {
   }
 
  private:
+  template <bool Near = false>
   IDX_INLINE bool add_natively([[maybe_unused]] cell* target, [[maybe_unused]] state amount) const {
-    if constexpr (adds && !floating) {
-      atomic_add<cell>(target, static_cast<state_bits>(amount));
-      return true;
-    }
 #ifdef __CUDA_ARCH__
-    if constexpr (adds && real_float<state>) {
-      atomicAdd(reinterpret_cast<state*>(target), amount);
-      return true;
-    } else if constexpr (adds && floating) {
-      if (only_swaps) return false;
+    [[maybe_unused]] const auto add = []<class T>(T* to, T term) {
+      Near ? void(atomicAdd(to, term)) : send_add(to, term);
+    };
+    if constexpr (adds && !floating) {
+      add(target, cell{static_cast<state_bits>(amount)});
+    } else if constexpr (adds && real_float<state>) {
+      add(reinterpret_cast<state*>(target), amount);
+    } else if constexpr (adds) {
+      if (only_swaps || Near) return false;
 #if __CUDA_ARCH__ >= 900
-      if (__isGlobal(target)) {
-        atomicAdd(reinterpret_cast<float2*>(target), float2{amount.re, amount.im});
-        return true;
-      }
+      asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(target), "f"(amount.re),
+                   "f"(amount.im)
+                   : "memory");
+#else
+      add(reinterpret_cast<float*>(target), amount.re);
+      add(reinterpret_cast<float*>(target) + 1, amount.im);
 #endif
-      atomicAdd(reinterpret_cast<float*>(target), amount.re);
-      atomicAdd(reinterpret_cast<float*>(target) + 1, amount.im);
-      return true;
     }
+    return adds;
+#else
+    if constexpr (adds && !floating) atomic_add<cell>(target, static_cast<state_bits>(amount));
+    return adds && !floating;
 #endif
-    return false;
   }
 };
 

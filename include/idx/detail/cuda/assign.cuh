@@ -16,15 +16,20 @@ struct claim_slots {
 
   __device__ void operator()() const {
     const int64_t first = (gridDim.x - 1 - block()) * threads * each + thread();
-    int64_t slots[each];
-    reader.read(first, threads, reader.size, slots);
+    uint32_t slots[each];
+    reader.read(first, threads, left_of(reader.size, first), slots);
     int32_t held[each];
 #pragma unroll
-    for (int i = 0; i < each; ++i) held[i] = slots[i] < 0 ? INT32_MAX : __ldcg(winners + slots[i]);
+    for (int i = 0; i < each; ++i)
+      held[i] = slots[i] == dropped ? INT32_MAX : __ldcg(winners + slots[i]);
 #pragma unroll
     for (int i = each - 1; i >= 0; --i) {
       const auto position = static_cast<int32_t>(first + i * threads);
-      if (held[i] < position) atomicMax(winners + slots[i], position);
+      // The first blocks all find a hot slot free, so they defer to a later position close by.
+      const bool beaten =
+          (__shfl_down_sync(all_lanes, slots[i], 1) == slots[i] && lane() < warp_size - 1) ||
+          (i + 1 < each && slots[(i + 1) % each] == slots[i]);
+      if (held[i] < position && !beaten) send_max(winners + slots[i], position);
     }
   }
 };
@@ -42,7 +47,8 @@ struct claim_hashed {
     const int64_t slot = observe(slots + position);
     if (slot < 0) return;
     const auto mine = static_cast<atomic_word<8>>(position + 1);
-    for (uint64_t at = __umul64hi(slot * 0x9e3779b97f4a7c15U, entries);; at = at + 1 == entries ? 0 : at + 1) {
+    for (uint64_t at = __umul64hi(slot * 0x9e3779b97f4a7c15U, entries);;
+         at = at + 1 == entries ? 0 : at + 1) {
       auto* entry = reinterpret_cast<atomic_word<8>*>(table + at);
       auto held = observe(entry);
       if (held == 0) held = atomicCAS(entry, 0, mine);
@@ -63,32 +69,35 @@ struct claim_by_search {
   int64_t* winners;
 
   __device__ void operator()() const {
-    __shared__ int64_t slots[tuning::small_positions];
-    int64_t found[tuning::small_positions / threads];
-    reader.read(thread(), threads, reader.size, found);
+    __shared__ uint32_t slots[tuning::small_positions];
+    uint32_t found[tuning::small_positions / threads];
+    reader.read(thread(), threads, left_of(reader.size, thread()), found);
 #pragma unroll
-    for (int i = 0; i < tuning::small_positions / threads; ++i) slots[thread() + i * threads] = found[i];
+    for (int i = 0; i < tuning::small_positions / threads; ++i)
+      slots[thread() + i * threads] = found[i];
     __syncthreads();
     const int own = static_cast<int>(block()) * (threads / warp_size) + warp();
     const int size = static_cast<int>(reader.size);
     if (own >= size) return;
     bool beaten = false;
-    for (int later = own + 1 + lane(); later < size; later += warp_size) beaten |= slots[later] == slots[own];
+    for (int later = own + 1 + lane(); later < size; later += warp_size)
+      beaten |= slots[later] == slots[own];
     beaten = __any_sync(all_lanes, beaten) != 0;
-    if (lane() == 0) winners[own] = beaten ? left_out : slots[own];
+    if (lane() == 0) winners[own] = beaten ? left_out : static_cast<int32_t>(slots[own]);
   }
 };
 
 template <device_call C>
 void assign_by_slot(C& c, const addressing& a) {
-  const slot_reader reader = reader_for(c, a);
+  const slot_reader reader = key_source::of(c, a).reader;
   auto* winners = c.template scratch<int32_t>(a.slots.size);
   c.clear(winners, a.slots.size * size_of<int32_t>, 0xff);
-  c.launch(claim_slots{reader, winners}, divide_up(reader.size, claim_slots::threads * claim_slots::each));
+  c.launch(claim_slots{reader, winners},
+           divide_up(reader.size, claim_slots::threads * claim_slots::each));
   // Seen from the destination, this is a gather of the winners.
-  const row_geometry turned{a.dense, a.table, a.item, a.readable, a.positions, a.slots, swapped(a.inner),
-                            swapped(a.outer)};
-  move(c, turned, slot_reader::of_list(winners, a.slots.size, reader.size, reader.report),
+  const row_geometry turned{a.dense,     a.table, a.item,           a.readable,
+                            a.positions, a.slots, swapped(a.inner), swapped(a.outer)};
+  move(c, turned, key_source::of_list(winners, a.slots.size, reader.size, reader.report),
        movement::read_present);
 }
 
@@ -98,10 +107,12 @@ const int64_t* list_winners(C& c, const addressing& a, bool small) {
   const int64_t size = a.positions.size;
   if (small) {
     auto* winners = c.template scratch<int64_t>(size);
-    c.launch(claim_by_search{reader_for(c, a), winners}, divide_up(size, claim_by_search::threads / warp_size));
+    c.launch(claim_by_search{key_source::of(c, a).reader, winners},
+             divide_up(size, claim_by_search::threads / warp_size));
     return winners;
   }
-  const claim_hashed claim{flatten(c, a), c.template scratch<uint64_t>(2 * size), 2 * size, size - 1};
+  const claim_hashed claim{listed_slots<int64_t>(c, a), c.template scratch<uint64_t>(2 * size),
+                           2 * size, size - 1};
   c.clear(claim.table, claim.entries * size_of<uint64_t>);
   run_each(c, size, claim);
   return claim.slots;
@@ -112,23 +123,27 @@ void run_assign(C& c, const addressing& a, bool relaxed) {
   const int64_t size = a.positions.size;
   const bool all_alike = a.positions.stride_bits(0) == 0;
   // Racing writes leave one writer's element only where an element is one word.
-  const bool whole_words = word_size(address_of(a.table) | address_of(a.dense) | a.item |
-                                     a.slots.stride_bits(0) | a.positions.stride_bits(0) |
-                                     a.inner.stride_bits(0) | a.inner.stride_bits(1) |
-                                     a.outer.stride_bits(0) | a.outer.stride_bits(1)) == a.item;
+  const bool whole_words =
+      word_size(address_of(a.table) | address_of(a.dense) | a.item | a.slots.stride_bits(0) |
+                a.positions.stride_bits(0) | a.inner.stride_bits(0) | a.inner.stride_bits(1) |
+                a.outer.stride_bits(0) | a.outer.stride_bits(1)) == a.item;
   const bool may_race = c.settings.unique || all_alike || (relaxed && whole_words);
-  const bool few_repeat = c.settings.unique || size <= tuning::least_repeats_to_claim * a.slots.size ||
+  const bool few_repeat = c.settings.unique ||
+                          size <= tuning::least_repeats_to_claim * a.slots.size ||
                           size <= tuning::small_positions;
   if (may_race && c.settings.choose(route::atomic, few_repeat)) {
-    const slot_reader reader = reader_for(c, a);
-    check_first(c, a, reader);
-    return move(c, a, reader, movement::write);
+    const key_source keys = key_source::of(c, a);
+    keys.check_first(c);
+    return move(c, a, keys, movement::write);
   }
-  const bool small = size <= tuning::small_positions && c.settings.forced == route::automatic;
-  const bool table_fits = size <= INT32_MAX && a.slots.size * size_of<int32_t> <= tuning::scratch_limit(size) / 2;
+  const bool one_window = a.slots.size <= window_slots;
+  const bool small =
+      one_window && size <= tuning::small_positions && c.settings.forced == route::automatic;
+  const bool table_fits = one_window && is_narrow(size) &&
+                          a.slots.size * size_of<int32_t> <= tuning::scratch_limit(size) / 2;
   if (table_fits && c.settings.choose(route::owned, !small)) return assign_by_slot(c, a);
   const int64_t* winners = list_winners(c, a, small);
-  move(c, a, slot_reader::of_list(winners, size, a.slots.size, c.earlier_gate()), movement::write);
+  move(c, a, key_source::of_list(winners, size, a.slots.size, c.earlier_gate()), movement::write);
 }
 
 }  // namespace idx::detail::gpu

@@ -15,6 +15,7 @@ struct atomic_kernel {
   static constexpr int threads = 512;
   static constexpr int resident_threads = 1024;
   static constexpr int each = 4;
+  static constexpr int nobody = left_out;
   using state = typename Fold::state;
   using cell = typename tally<Fold>::cell;
 
@@ -23,10 +24,10 @@ struct atomic_kernel {
   byte* table;
   const byte* dense;
   layout<1> slots;
-  layout<1> positions;
+  int stride;  // of the positions
   layout<2> columns;
   cell* cells;  // null to add to the table itself
-  splitter width;
+  splitter row;
   splitter panels;
   int team;  // threads a position
   int64_t blocks_a_panel;
@@ -36,39 +37,56 @@ struct atomic_kernel {
     if (cells == nullptr && reader.report.is_shut()) return;
     for (int e = thread(); e < entries; e += threads) {
       cached()[e] = rules.blank();
-      tags()[e] = left_out;
+      tags()[e] = nobody;
     }
     __syncthreads();
-    int64_t turn = block();
-    const int64_t column = panels.split(turn) * team + thread() % team;
+    uint32_t turn = blockIdx.x;
+    const int column = static_cast<int>(panels.split(turn)) * team + thread() % team;
+    const auto width = static_cast<int>(columns.size);
     const int step = threads / team;
-    const bool idle = thread() >= step * team || column >= columns.size;
-    const byte* source = dense + columns.at(idle ? 0 : column)[row_geometry::in_dense];
+    const int own = thread() / team;
+    const bool idle = own >= step || column >= width;
+    const byte* source = dense + columns.at_narrow(idle ? 0 : column)[row_geometry::in_dense];
     hot_target<Fold> hot;
-    for (int64_t start = turn * step * each; start < reader.size; start += blocks_a_panel * step * each) {
-      const int64_t first = start + thread() / team;
-      const int64_t end = idle ? 0 : reader.size;
-      typename Fold::source loaded[each];
+#pragma unroll 1
+    for (int64_t start = int64_t{turn} * step * each; start < reader.size;
+         start += blocks_a_panel * step * each) {
+      const int left = idle ? 0 : left_of(reader.size, start + own);
+      const byte* from = source + (start + own) * stride;
+      typename Fold::source loaded[each] = {};
 #pragma unroll
       for (int i = 0; i < each; ++i) {
-        loaded[i] = load<typename Fold::source>(source + locate(positions, lesser(first + i * step, reader.size - 1))[0]);
+        if (i * step < left)
+          loaded[i] = load<typename Fold::source>(stepped(from, i * step, stride));
       }
-      int64_t found[each];
-      reader.read(first, step, end, found);
+      uint32_t keys[each];
+      reader.read(start + own, step, left, keys);
+      int targets[each];
+      state amounts[each];
 #pragma unroll
       for (int i = 0; i < each; ++i) {
-        int64_t to = found[i] < 0 ? left_out : found[i] * columns.size + column;
-        state amount = rules.fold.take(loaded[i]);
-        if (team == 1) merge_neighbours(to, amount);
-        hot.offer(rules.fold, to, amount);
-        add_cached(static_cast<int>(to), amount);
+        targets[i] = keys[i] == dropped ? nobody : static_cast<int>(keys[i]) * width + column;
+        amounts[i] = rules.fold.take(loaded[i]);
+      }
+      drop_the_beaten(targets, amounts);
+      const bool crowded = is_crowded(targets);
+#pragma unroll
+      for (int i = 0; i < each; ++i) {
+        if (crowded) {
+          if (team == 1) merge_neighbours(targets[i], amounts[i]);
+          int64_t to = targets[i];
+          hot.offer(rules.fold, to, amounts[i]);
+          targets[i] = static_cast<int>(to);
+        }
+        add_cached(targets[i], amounts[i]);
       }
     }
-    merge_neighbours(hot.target, hot.total);
-    add_cached(static_cast<int>(hot.target), hot.total);
+    auto last = static_cast<int>(hot.target);
+    merge_neighbours(last, hot.total);
+    add_cached(last, hot.total);
     __syncthreads();
     for (int e = thread(); e < entries; e += threads) {
-      if (tags()[e] != left_out) add_to_memory(tags()[e], rules.state_in(cached()[e]));
+      if (tags()[e] != nobody) add_to_memory(tags()[e], rules.state_in(cached()[e]));
     }
   }
 
@@ -76,35 +94,65 @@ struct atomic_kernel {
   [[nodiscard]] __device__ cell* cached() const { return dynamic_shared<cell>(); }
   [[nodiscard]] __device__ int* tags() const { return dynamic_shared<int>(entries * sizeof(cell)); }
 
+  // Reads are cheaper than atomics, and a maximum only grows, so even a stale one can settle the
+  // matter.
+  __device__ __forceinline__ void drop_the_beaten(int (&targets)[each],
+                                                  const state (&amounts)[each]) const {
+    if constexpr (Fold::native == native_atomic::max) {
+      if (cells == nullptr) return;
+      cell held[each];
+#pragma unroll
+      for (int i = 0; i < each; ++i)
+        held[i] = targets[i] != nobody ? __ldcg(cells + targets[i]) : 0;
+#pragma unroll
+      for (int i = 0; i < each; ++i) {
+        if (held[i] >= amounts[i]) targets[i] = nobody;
+      }
+    }
+  }
+
+  // Whether many lanes repeat the position before theirs.
+  __device__ __forceinline__ bool is_crowded(const int (&targets)[each]) const {
+    const bool repeats =
+        __shfl_up_sync(all_lanes, targets[0], team) == targets[0] && lane() >= team;
+    return __popc(__ballot_sync(all_lanes,
+                                targets[0] != nobody && (repeats || targets[0] == targets[1]))) >=
+           warp_size / 8;
+  }
+
   // The first lane of each stretch of equal targets takes the stretch's total.
-  __device__ void merge_neighbours(int64_t& to, state& amount) const {
-    const auto own = static_cast<int>(to);
-    const bool follows = __shfl_up_sync(all_lanes, own, 1) == own && lane() > 0;
+  __device__ void merge_neighbours(int& to, state& amount) const {
+    const bool follows = __shfl_up_sync(all_lanes, to, 1) == to && lane() > 0;
     const unsigned followers = __ballot_sync(all_lanes, follows);
     if (__popc(followers) < warp_size / 4) return;
     const int after = __ffs(static_cast<int>(~(followers >> 1 >> lane()))) - 1;
-#pragma unroll 1
+#pragma unroll
     for (int distance = 1; distance < warp_size; distance *= 2) {
-      const cell bits = __shfl_down_sync(all_lanes, cell{bit_cast<typename tally<Fold>::state_bits>(amount)}, distance);
+      const cell bits = __shfl_down_sync(
+          all_lanes, cell{bit_cast<typename tally<Fold>::state_bits>(amount)}, distance);
       if (distance <= after) amount = rules.fold.join(amount, rules.state_in(bits));
     }
-    if (follows) to = left_out;
+    if (follows) to = nobody;
   }
 
   __device__ void add_cached(int to, state amount) const {
-    if (to == left_out) return;
+    if (to == nobody) return;
     const int entry = to & (entries - 1);
     int tag = observe(tags() + entry);
-    if (tag == left_out) tag = atomicCAS(tags() + entry, left_out, to);
-    if (tag == to || tag == left_out) return rules.add_to_cell(cached() + entry, amount);
+    if (tag == nobody) tag = atomicCAS(tags() + entry, nobody, to);
+    if (tag == to || tag == nobody)
+      return rules.template add_to_cell<true>(cached() + entry, amount);
     add_to_memory(to, amount);
   }
 
   __device__ void add_to_memory(int to, state amount) const {
     if (cells != nullptr) return rules.add_to_cell(cells + to, amount);
-    int64_t slot = to;
-    const int64_t column = width.split(slot);
-    rules.add_to_element(table + locate(slots, slot)[0] + locate(columns, column)[0], amount);
+    add_to_table(to, amount);
+  }
+
+  __device__ __forceinline__ void add_to_table(uint32_t slot, state amount) const {
+    const uint32_t column = row.split(slot);
+    rules.add_to_element(table + slots.at_narrow(slot)[0] + columns.at_narrow(column)[0], amount);
   }
 };
 
@@ -120,9 +168,10 @@ struct settle_cells {
 
   __device__ void operator()(int64_t i, const gate& earlier) const {
     if (earlier.is_shut()) return;
-    int64_t slot = i;
-    const int64_t column = width.split(slot);
-    rules.settle(table + slots.at(slot)[0] + columns.at(column)[0], cells[i], counts != nullptr ? counts[slot] : 1);
+    auto slot = static_cast<uint32_t>(i);
+    const uint32_t column = width.split(slot);
+    rules.settle(table + slots.at_narrow(slot)[0] + columns.at_narrow(column)[0], cells[i],
+                 counts != nullptr ? counts[slot] : 1);
   }
 };
 
@@ -133,16 +182,20 @@ inline layout<2> all_columns(const row_geometry& rows) {
 }
 
 template <device_call C, class Fold>
-void launch_atomics(C& c, const row_geometry& rows, const slot_reader& reader, const tally<Fold>& rules,
-                    typename tally<Fold>::cell* cells) {
+void launch_atomics(C& c, const row_geometry& rows, const slot_reader& reader,
+                    const tally<Fold>& rules, typename tally<Fold>::cell* cells) {
   using body = atomic_kernel<Fold>;
   const int64_t panels = divide_up(rows.columns(), body::threads);
   const auto team = static_cast<int>(divide_up(rows.columns(), panels));
-  const int64_t resident = int64_t{c.device().multiprocessors} * (body::resident_threads / body::threads);
-  const int64_t blocks = lesser(divide_up(reader.size, body::threads / team * body::each), divide_up(resident, panels));
-  const int64_t useful = lesser(rows.slots.size * rows.columns(), reader.size * team / blocks / body::each + 1);
-  const auto entries = static_cast<int>(lesser<int64_t>(std::bit_ceil<uint64_t>(useful), tuning::cache_entries));
-  c.launch(body{rules, reader, rows.table, rows.dense, rows.slots, rows.positions, all_columns(rows), cells,
+  const int64_t resident = c.template resident_blocks<body>();
+  const int64_t blocks = lesser(divide_up(reader.size, body::threads / team * body::each),
+                                divide_up(resident, panels));
+  const int64_t useful =
+      lesser(rows.slots.size * rows.columns(), reader.size * team / blocks / body::each + 1);
+  const auto entries =
+      static_cast<int>(lesser<int64_t>(std::bit_ceil<uint64_t>(useful), tuning::cache_entries));
+  c.launch(body{rules, reader, rows.table, rows.dense, rows.slots,
+                static_cast<int>(rows.positions.stride(0)), all_columns(rows), cells,
                 splitter::of(rows.columns()), splitter::of(panels), team, blocks, entries},
            blocks * panels, entries * (size_of<typename tally<Fold>::cell> + size_of<int>));
 }
@@ -153,22 +206,30 @@ const int64_t* count_contributions(C& c, const addressing& a, const slot_reader&
   auto* counts = c.template scratch<int64_t>(a.slots.size);
   c.clear(counts, a.slots.size * size_of<int64_t>);
   const addressing ones = counting(a, counts, c.resident(immediate(&one, sizeof(one))));
-  launch_atomics(c, ones, reader, tally<counting_fold>{{{}, true}, false}, reinterpret_cast<atomic_word<8>*>(counts));
+  launch_atomics(c, ones, reader, tally<counting_fold>{{{}, true}, false},
+                 reinterpret_cast<atomic_word<8>*>(counts));
   return counts;
 }
 
 // Returns false, with nothing done, where the ordered routes are the better ones.
 template <device_call C, class Fold>
-bool try_atomics(C& c, const addressing& a, const slot_reader& reader, const Fold& fold) {
+bool try_atomics(C& c, const addressing& a, const key_source& keys, const Fold& fold) {
+  const slot_reader& reader = keys.reader;
   using cell = typename tally<Fold>::cell;
   const tally<Fold> rules{fold, c.settings.forced == route::atomic};
   const int64_t targets = a.slots.size * a.columns();
   const int64_t updates = reader.size * a.columns();
-  const int64_t cell_bytes = targets * size_of<cell> + (rules.needs_counts() ? a.slots.size * size_of<int64_t> : 0);
+  const int64_t cell_bytes =
+      targets * size_of<cell> + (rules.needs_counts() ? a.slots.size * size_of<int64_t> : 0);
   const bool direct = rules.is_direct_for(a);
-  const bool misaligned = is_complex<typename Fold::value> &&
-                          (address_of(a.table) | a.slots.stride_bits(0) | all_columns(a).stride_bits(0)) % sizeof(cell) != 0;
-  if (targets > INT32_MAX || misaligned || (!direct && cell_bytes > tuning::scratch_limit(reader.size) / 2)) return false;
+  const bool misaligned =
+      is_complex<typename Fold::value> &&
+      (address_of(a.table) | a.slots.stride_bits(0) | all_columns(a).stride_bits(0)) %
+              sizeof(cell) !=
+          0;
+  if (!is_narrow(targets) || !is_even(a.positions) || misaligned ||
+      (!direct && cell_bytes > tuning::scratch_limit(reader.size) / 2))
+    return false;
 
   const bool in_cache = cell_bytes <= c.device().l2_bytes / 2;
   const bool fastest = Fold::native != native_atomic::none && !rules.needs_counts() &&
@@ -178,16 +239,19 @@ bool try_atomics(C& c, const addressing& a, const slot_reader& reader, const Fol
 
   // Cells spare the pass that checks the indices, and cost two over the table.
   if (direct && (updates < tuning::least_atomics_for_cells || 4 * cell_bytes > 8 * reader.size)) {
-    check_first(c, a, reader);
+    keys.check_first(c);
     launch_atomics(c, a, reader, rules, nullptr);
     return true;
   }
   cell* cells = c.template scratch<cell>(targets);
   const int64_t* counts = rules.needs_counts() ? count_contributions(c, a, reader) : nullptr;
   const cell blank = rules.blank();
-  run_copy(c, copy_job{dense(cells, sizeof(cell), {targets}), repeated(immediate(&blank, sizeof(cell)), {targets})});
+  run_copy(c, copy_job{dense(cells, sizeof(cell), {targets}),
+                       repeated(immediate(&blank, sizeof(cell)), {targets})});
   launch_atomics(c, a, reader, rules, cells);
-  run_each(c, targets, settle_cells<Fold>{rules, a.table, a.slots, all_columns(a), splitter::of(a.columns()), cells, counts});
+  run_each(c, targets,
+           settle_cells<Fold>{rules, a.table, a.slots, all_columns(a), splitter::of(a.columns()),
+                              cells, counts});
   return true;
 }
 

@@ -10,6 +10,10 @@ namespace idx::detail::gpu {
 inline constexpr int warp_size = 32;
 inline constexpr unsigned all_lanes = ~0U;
 
+// Kernels soon run out of integer instructions, so their usual cases count in 31 bits.
+inline constexpr int64_t narrow_limit = INT32_MAX;
+inline bool is_narrow(int64_t number) { return absolute(number) <= narrow_limit; }
+
 __device__ inline int lane() { return static_cast<int>(threadIdx.x % warp_size); }
 __device__ inline int warp() { return static_cast<int>(threadIdx.x / warp_size); }
 __device__ inline int thread() { return static_cast<int>(threadIdx.x); }
@@ -68,8 +72,8 @@ struct count_targets {
 
 // Each block gives its total. The last turns `starts` into the totals before each block.
 template <int Threads, class Join = plus>
-__device__ void scan_blocks(const gate& g, int64_t own, int64_t* starts, const count_targets& publish,
-                            Join join = {}) {
+__device__ void scan_blocks(const gate& g, int64_t own, int64_t* starts,
+                            const count_targets& publish, Join join = {}) {
   if (thread() == 0) starts[blockIdx.x] = own;
   if (!is_last_block(g)) return;
   const int each = static_cast<int>(divide_up(gridDim.x, Threads));
@@ -96,13 +100,39 @@ struct alignas(sizeof(T) * Count) pack {
 template <class T, int Count>
 __device__ pack<T, Count> load_pack(const byte* at) {
   constexpr size_t bytes = sizeof(T) * Count;
-  return bit_cast<pack<T, Count>>(load<std::conditional_t<bytes == 16, uint4, unsigned_of<bytes>>>(at));
+  return bit_cast<pack<T, Count>>(
+      load<std::conditional_t<bytes == 16, uint4, unsigned_of<bytes>>>(at));
 }
 
 template <class T, int Count>
 __device__ void store_pack(byte* at, const pack<T, Count>& items) {
   constexpr size_t bytes = sizeof(T) * Count;
   store(at, bit_cast<std::conditional_t<bytes == 16, uint4, unsigned_of<bytes>>>(items));
+}
+
+// `base + count * stride` in one instruction.
+template <class Byte>
+__device__ Byte* stepped(Byte* base, int count, int stride) {
+  int64_t offset;
+  asm("mul.wide.s32 %0, %1, %2;" : "=l"(offset) : "r"(count), "r"(stride));
+  return base + offset;
+}
+
+// Makes the compiler forget where a number or a global address came from. It then neither repeats
+// the sum for each use, nor keeps a register for each use from one turn of a loop to the next.
+template <class T>
+__device__ T afresh(T value) {
+  if constexpr (std::is_pointer_v<T>) {
+    asm volatile("" : "+l"(value));
+    __builtin_assume(__isGlobal(value));
+  } else {
+    asm volatile("" : "+r"(value));
+  }
+  return value;
+}
+
+__device__ inline void prefetch(const void* at) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
 }
 
 // Calls `use` with a word of 1, 2, 4, 8 or 16 bytes.
@@ -124,11 +154,20 @@ layout<Operands> in_words(const layout<Operands>& walk, int64_t item, int64_t wo
   return words;
 }
 
+// Whether a walk is one narrow stride in each operand.
+template <int Operands>
+bool is_even(const layout<Operands>& walk) {
+  return walk.rank == 1 &&
+         std::all_of(walk.axes[0].stride.of, walk.axes[0].stride.of + Operands, is_narrow);
+}
+
 // A divisor that may be 1.
 struct splitter {
   divisor by;
 
-  static splitter of(int64_t value) { return {value > 1 ? divisor::of(value) : divisor{1, 0}}; }
+  static splitter of(int64_t value) {
+    return {value > 1 ? divisor::of(value) : divisor{1, 0, 0, 0}};
+  }
 
   // Returns the remainder, and leaves the quotient in `n`.
   __device__ int64_t split(int64_t& n) const {
@@ -137,21 +176,15 @@ struct splitter {
     n = by.divide(whole);
     return whole - n * by.value;
   }
+
+  // The same, for `n` below 2^31.
+  __device__ uint32_t split(uint32_t& n) const {
+    if (by.value == 1) return 0;
+    const uint32_t whole = n;
+    n = by.divide_narrow(whole);
+    return whole - n * static_cast<uint32_t>(by.value);
+  }
 };
-
-// `walk.at(position)`, with the loop over many axes kept out of the caller's unrolled code.
-template <int Operands>
-__device__ __noinline__ offsets<Operands> locate_slowly(const layout<Operands>& walk, int64_t position) {
-  return walk.at(position);
-}
-
-template <int Operands>
-__device__ offsets<Operands> locate(const layout<Operands>& walk, int64_t position) {
-  if (walk.rank > 1) return locate_slowly(walk, position);
-  offsets<Operands> result;
-  for (int k = 0; k < Operands; ++k) result.of[k] = position * walk.stride(0, k);
-  return result;
-}
 
 template <class Function>
 struct each_kernel {

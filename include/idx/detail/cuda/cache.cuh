@@ -51,9 +51,10 @@ class cache {
     std::shared_ptr<void> block = adopt(take(bytes, aside_));
     check(cudaStreamSynchronize(aside_));
     share_with_graph(block, stream);
-    return {block.get(), [this, stream, block](void* /*same*/) {
-              quietly([&] { is_capturing(stream) ? share_with_graph(block, stream) : follow(stream); });
-            }};
+    return {
+        block.get(), [this, stream, block](void* /*same*/) {
+          quietly([&] { is_capturing(stream) ? share_with_graph(block, stream) : follow(stream); });
+        }};
   }
 
   void release() {

@@ -88,7 +88,8 @@ class context {
     cudaPointerAttributes found{};
     check(cudaPointerGetAttributes(&found, t.data));
     const bool pageable = found.type == cudaMemoryTypeUnregistered;
-    if (pageable ? card_.reads_pageable && t.data != nullptr : found.devicePointer != nullptr) return;
+    if (pageable ? card_.reads_pageable && t.data != nullptr : found.devicePointer != nullptr)
+      return;
     fail<value_error>(operation, "the argument of shape ", t.shape, " lies in memory that GPU ",
                       scope_.ordinal(), " cannot reach");
   }
@@ -147,7 +148,9 @@ class context {
   // Several arrays of scratch, as pairs of a pointer's address and a count, from one allocation.
   template <class... T>
   void carve(std::pair<T**, int64_t>... arrays) {
-    const auto bytes = [](auto array) { return round_up(array.second * sizeof(**array.first), scratch_alignment); };
+    const auto bytes = [](auto array) {
+      return round_up(array.second * sizeof(**array.first), scratch_alignment);
+    };
     byte* next = scratch((bytes(arrays) + ...));
     ((*arrays.first = reinterpret_cast<T*>(std::exchange(next, next + bytes(arrays)))), ...);
   }
@@ -174,7 +177,8 @@ class context {
       clear(s.memory, sizeof(control));
       s.epoch = 0;
     }
-    gate_ = {reinterpret_cast<control*>(s.memory), record_.get(), operation, gate_.serial, ++s.epoch};
+    gate_ = {reinterpret_cast<control*>(s.memory), record_.get(), operation, gate_.serial,
+             ++s.epoch};
     return gate_;
   }
 
@@ -201,6 +205,11 @@ class context {
   }
 
   template <class Body>
+  [[nodiscard]] int64_t resident_blocks() const {
+    return int64_t{card_.multiprocessors} * (Body::resident_threads / Body::threads);
+  }
+
+  template <class Body>
   void launch(const Body& body, int64_t blocks, int64_t shared_bytes = 0) {
     if (blocks == 0) return;
     if (blocks > INT32_MAX) fail<value_error>(operation, "the call is too large for one launch");
@@ -208,9 +217,12 @@ class context {
     cudaLaunchAttribute overlap{};
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(blocks)), dim3(Body::threads),
-                                    static_cast<size_t>(shared_bytes), settings.stream,
-                                    &overlap, prepare<Body>() ? 1U : 0U};
+    const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(blocks)),
+                                    dim3(Body::threads),
+                                    static_cast<size_t>(shared_bytes),
+                                    settings.stream,
+                                    &overlap,
+                                    prepare<Body>() ? 1U : 0U};
     check(cudaLaunchKernelEx(&config, kernel<Body>, body));
   }
 

@@ -5,6 +5,7 @@
 
 namespace idx::detail::gpu {
 
+// The walk has fewer than 2^31 words.
 struct copy_operands {
   byte* target;
   const byte* source;  // null for the constant
@@ -30,10 +31,10 @@ struct copy_words : copy_operands {
     byte* places[each];
 #pragma unroll
     for (int i = 0; i < each; ++i) {
-      const int64_t position = (block() * each + i) * threads + thread();
+      const uint32_t position = (blockIdx.x * each + i) * threads + threadIdx.x;
       places[i] = nullptr;
       if (position >= walk.size) continue;
-      const offsets<3> at = walk.at(position);
+      const offsets<3> at = walk.at_narrow(position);
       if (selected != nullptr && selected[at[copy_job::mask]] == byte{0}) continue;
       words[i] = load<Word>(from() + at[copy_job::from]);
       places[i] = target + at[copy_job::to];
@@ -45,99 +46,145 @@ struct copy_words : copy_operands {
   }
 };
 
-// Narrow words into a contiguous target. A thread collects aligned packs of them, stepping along the
-// two inner axes, and stores each at once.
-template <class Word>
+// Narrow words into a contiguous target. A thread collects aligned packs of them, and stores each
+// at once. Within the two inner axes, a pack's words lie in one of a few patterns.
+template <class Word, bool Masked>
 struct copy_packs : copy_operands {
   static constexpr int threads = 256;
   static constexpr int length = lesser<int>(16 / sizeof(Word), 8);
-  static constexpr int each = 2;
+  static constexpr int each = 4;
   using words = pack<Word, length>;
+  using flags = pack<uint8_t, length>;
 
-  int64_t lead;  // words between the first pack's start and the target's
+  // Offsets from a pack's first word, by how many of its words share that one's row.
+  struct alignas(16) patterns {
+    int of[length][length];
+  };
+
+  int lead;  // words between the first pack's start and the target's
   splitter row;
   splitter plane;
+  patterns in_source;
+  patterns in_mask;
+
+  static patterns patterns_of(const layout<3>& walk, int operand) {
+    patterns result{};
+    for (int in_row = 1; in_row <= length; ++in_row) {
+      for (int w = 0; w < length; ++w) {
+        const int64_t turns = w < in_row ? 0 : 1 + (w - in_row) / walk.extent(0);
+        const int64_t turn = walk.stride(1, operand) - walk.extent(0) * walk.stride(0, operand);
+        result.of[in_row - 1][w] = static_cast<int>(w * walk.stride(0, operand) + turns * turn);
+      }
+    }
+    return result;
+  }
 
   __device__ void operator()() const {
+    __shared__ patterns source_patterns;
+    __shared__ patterns mask_patterns;
+    if (thread() < length * length) {
+      source_patterns.of[thread() / length][thread() % length] =
+          in_source.of[thread() / length][thread() % length];
+      if (Masked)
+        mask_patterns.of[thread() / length][thread() % length] =
+            in_mask.of[thread() / length][thread() % length];
+    }
+    __syncthreads();
     if (earlier.is_shut()) return;
     words packs[each];
-    bool ready[each];
-#pragma unroll
-    for (int i = 0; i < each; ++i) ready[i] = collect(first_of(i), packs[i]);
+    flags chosen[each];
+    bool whole[each];
 #pragma unroll
     for (int i = 0; i < each; ++i) {
-      if (ready[i]) store_pack(target + first_of(i) * size_of<Word>, packs[i]);
+      offsets<3> at{};
+      int in_row = 0;
+      whole[i] = find(first_of(i), at, in_row);
+      if (!whole[i]) continue;
+      if (source == nullptr) {
+        packs[i] = load_pack<Word, length>(constant.near);
+      } else {
+        collect(source + at[copy_job::from], source_patterns.of[in_row - 1], packs[i]);
+      }
+      if constexpr (Masked)
+        collect(selected + at[copy_job::mask], mask_patterns.of[in_row - 1], chosen[i]);
+    }
+    // Memory moves whole sectors anyway, so a pack that is partly chosen is read and written back.
+    words old[each];
+    int counts[each];
+#pragma unroll
+    for (int i = 0; Masked && i < each; ++i) {
+      counts[i] = 0;
+#pragma unroll
+      for (const uint8_t flag : chosen[i].item) counts[i] += flag != 0 ? 1 : 0;
+      if (whole[i] && counts[i] % length != 0) old[i] = load_pack<Word, length>(place_of(i));
+    }
+#pragma unroll
+    for (int i = 0; i < each; ++i) {
+      if (!whole[i] || (Masked && counts[i] == 0)) continue;
+#pragma unroll
+      for (int w = 0; Masked && w < length; ++w) {
+        if (chosen[i].item[w] == 0) packs[i].item[w] = old[i].item[w];
+      }
+      store_pack(place_of(i), packs[i]);
+    }
+#pragma unroll
+    for (int i = 0; i < each; ++i) {
+      if (!whole[i] && first_of(i) < walk.size) copy_singly(first_of(i));
     }
   }
 
  private:
-  [[nodiscard]] __device__ int64_t first_of(int i) const {
-    return ((block() * each + i) * threads + thread()) * length - lead;
+  [[nodiscard]] __device__ int first_of(int i) const {
+    return static_cast<int>(((blockIdx.x * each + i) * threads + threadIdx.x) * length) - lead;
+  }
+  [[nodiscard]] __device__ byte* place_of(int i) const {
+    return stepped(target, first_of(i), sizeof(Word));
   }
 
-  __device__ bool collect(int64_t first, words& result) const {
-    if (first < 0 || first + length > walk.size) return copy_singly(first);
-    int64_t rest = first;
-    int64_t column = first;
-    offsets<3> at{};
+  // False for a pack that sticks out of the target, or of the two inner axes.
+  __device__ __forceinline__ bool find(int first, offsets<3>& at, int& in_row) const {
+    if (first < 0 || first + length > static_cast<int>(walk.size)) return false;
+    const auto width = static_cast<int>(walk.extent(0));
+    uint32_t rest = first;
+    int column = first;
+    int line = 0;
     if (walk.rank > 1) {
-      column = row.split(rest);
-      int64_t line = rest;
-      if (walk.rank > 2) {
-        line = plane.split(rest);
-        if (line * row.by.value + column + length > row.by.value * plane.by.value) {
-          return copy_singly(first);
-        }
-        at = walk.at(rest, 2);
-      }
-      for (int k = 1; k < 3; ++k) at.of[k] += line * walk.stride(1, k);
+      rest = row.by.divide_narrow(first);
+      column -= static_cast<int>(rest) * width;
+      line = static_cast<int>(rest);
     }
-    const int in_row = static_cast<int>(lesser<int64_t>(walk.extent(0) - column, length));
-    const auto gather = [&]<class T>(const byte* base, int operand, pack<T, length>& items) {
-      const byte* next = base + at[operand] + column * walk.stride(0, operand);
-      const int64_t step = walk.stride(0, operand);
-      const int64_t turn = walk.stride(1, operand) - (walk.extent(0) - 1) * step;
-      const int period = static_cast<int>(lesser<int64_t>(walk.extent(0), length));
-      int row_end = in_row;
-#pragma unroll
-      for (int w = 0; w < length; ++w) {
-        items.item[w] = load<T>(next);
-        next += w + 1 == row_end ? turn : step;
-        row_end += w + 1 == row_end ? period : 0;
-      }
-    };
-    if (source != nullptr) {
-      gather(source, copy_job::from, result);
-    } else {
-      result = load_pack<Word, length>(constant.near);
+    if (walk.rank > 2) {
+      rest = plane.by.divide_narrow(line);
+      line -= static_cast<int>(rest * plane.by.value);
+      if (line * width + column + length > static_cast<int>(plane.by.value) * width) return false;
+      at = walk.at_narrow(rest, 2);
     }
-    if (selected == nullptr) return true;
-    pack<uint8_t, length> chosen;
-    gather(selected, copy_job::mask, chosen);
-    return blend(first, chosen, result);
-  }
-
-  // Memory moves whole sectors anyway, so a pack that is partly chosen is read and written back.
-  __device__ bool blend(int64_t first, const pack<uint8_t, length>& chosen, words& result) const {
-    int count = 0;
-#pragma unroll
-    for (const uint8_t flag : chosen.item) count += flag != 0 ? 1 : 0;
-    if (count == 0 || count == length) return count != 0;
-    const words old = load_pack<Word, length>(target + first * size_of<Word>);
-#pragma unroll
-    for (int w = 0; w < length; ++w) {
-      if (chosen.item[w] == 0) result.item[w] = old.item[w];
+    for (int k = 1; k < 3; ++k) {
+      at.of[k] += int64_t{line} * static_cast<int>(walk.stride(1, k)) +
+                  int64_t{column} * static_cast<int>(walk.stride(0, k));
     }
+    in_row = lesser<int>(width - column, length);
     return true;
   }
 
-  __device__ __noinline__ bool copy_singly(int64_t first) const {
-    for (int64_t w = greater<int64_t>(first, 0); w < lesser(first + length, walk.size); ++w) {
-      const offsets<3> at = walk.at(w);
-      if (selected != nullptr && selected[at[copy_job::mask]] == byte{0}) continue;
+  template <class T>
+  __device__ __forceinline__ static void collect(const byte* first, const int (&pattern)[length],
+                                                 pack<T, length>& items) {
+    constexpr int together = lesser<int>(length, 4);
+#pragma unroll
+    for (int w = 0; w < length; w += together) {
+      const auto steps = load_pack<int, together>(reinterpret_cast<const byte*>(pattern + w));
+#pragma unroll
+      for (int i = 0; i < together; ++i) items.item[w + i] = load<T>(first + steps.item[i]);
+    }
+  }
+
+  __device__ __forceinline__ void copy_singly(int first) const {
+    for (int w = greater(first, 0); w < lesser<int64_t>(first + length, walk.size); ++w) {
+      const offsets<3> at = walk.at_narrow(w);
+      if (Masked && selected[at[copy_job::mask]] == byte{0}) continue;
       store(target + at[copy_job::to], load<Word>(from() + at[copy_job::from]));
     }
-    return false;
   }
 };
 
@@ -155,28 +202,29 @@ struct copy_tiles : copy_operands {
   __device__ void operator()() const {
     if (earlier.is_shut()) return;
     __shared__ Word tile[side][side + greater<int>(4 / sizeof(Word), 1)];
-    int64_t rest = block();
+    uint32_t rest = blockIdx.x;
     const int64_t t = target_tiles.split(rest) * side;
     const int64_t s = source_tiles.split(rest) * side;
-    const offsets<3> base = walk.at(rest);
+    const offsets<3> base = walk.at_narrow(rest);
     const auto offset = [&](int operand, int dt, int ds) {
       return base[operand] + (t + dt) * along_target.stride[operand] +
              (s + ds) * along_source.stride[operand];
     };
-    const auto inside = [&](int dt, int ds) {
-      return t + dt < along_target.extent.value && s + ds < along_source.extent.value;
-    };
+    constexpr int step = threads / side;
     const int fast = thread() % side;
+    const int slow = thread() / side;
+    const auto target_left = static_cast<int>(along_target.extent.value - t);
+    const auto source_left = static_cast<int>(along_source.extent.value - s);
+    const byte* from = source + offset(copy_job::from, slow, fast);
 #pragma unroll
-    for (int step = 0; step < side; step += threads / side) {
-      const int slow = step + thread() / side;
-      if (inside(slow, fast)) tile[slow][fast] = load<Word>(source + offset(copy_job::from, slow, fast));
+    for (int i = 0; i < side; i += step, from += step * along_target.stride[copy_job::from]) {
+      if (i + slow < target_left && fast < source_left) tile[i + slow][fast] = load<Word>(from);
     }
     __syncthreads();
+    byte* to = target + offset(copy_job::to, fast, slow);
 #pragma unroll
-    for (int step = 0; step < side; step += threads / side) {
-      const int slow = step + thread() / side;
-      if (inside(fast, slow)) store(target + offset(copy_job::to, fast, slow), tile[fast][slow]);
+    for (int i = 0; i < side; i += step, to += step * along_source.stride[copy_job::to]) {
+      if (fast < target_left && i + slow < source_left) store(to, tile[fast][i + slow]);
     }
   }
 };
@@ -189,38 +237,75 @@ inline int transposed_axis(const copy_operands& job, int64_t word) {
     return 0;
   }
   for (int d = 1; d < walk.rank; ++d) {
-    if (absolute(walk.stride(d, copy_job::from)) == word && walk.extent(d) >= tuning::least_tile_side) {
+    if (absolute(walk.stride(d, copy_job::from)) == word &&
+        walk.extent(d) >= tuning::least_tile_side) {
       return d;
     }
   }
   return 0;
 }
 
+inline bool suits_packs(const copy_operands& job, int64_t word) {
+  const layout<3>& walk = job.walk;
+  for (int d = 0; d < walk.rank; word *= walk.extent(d++)) {
+    if (walk.stride(d, copy_job::to) != word) return false;
+    const int64_t widest =
+        greater(absolute(walk.stride(d, copy_job::from)), absolute(walk.stride(d, copy_job::mask)));
+    if (d < 2 && widest > narrow_limit / 32) return false;  // a pattern's offsets must be narrow
+  }
+  return (walk.rank <= 2 || walk.extent(0) * walk.extent(1) >= tuning::least_packed_plane) &&
+         (job.source != nullptr || walk.stride_bits(copy_job::from) == 0);
+}
+
+template <class Word, bool Masked, device_call C>
+void launch_packs(C& c, copy_operands job) {
+  using body = copy_packs<Word, Masked>;
+  layout<3>& walk = job.walk;
+  if (walk.rank == 1) walk.axes[1] = {{1, 0, 0, 0}, {}};
+  const auto lead = static_cast<int>(address_of(job.target) / sizeof(Word) % body::length);
+  c.launch(body{job, lead, splitter::of(walk.extent(0)), splitter::of(walk.extent(1)),
+                body::patterns_of(walk, copy_job::from), body::patterns_of(walk, copy_job::mask)},
+           divide_up(walk.size + lead, body::threads * body::each * body::length));
+}
+
+// A part of the outermost axis.
+inline copy_operands part_of(const copy_operands& job, int64_t start, int64_t length) {
+  const int last = job.walk.rank - 1;
+  const offsets<3>& stride = job.walk.axes[last].stride;
+  copy_operands part = job;
+  part.target += start * stride[copy_job::to];
+  part.source += start * stride[copy_job::from];
+  part.selected += start * stride[copy_job::mask];
+  part.walk = {};
+  for (int d = 0; d <= last; ++d)
+    part.walk.wrap(d < last ? job.walk.extent(d) : length, job.walk.axes[d].stride);
+  return part;
+}
+
 template <class Word, device_call C>
 void copy_as(C& c, const copy_operands& job) {
   const layout<3>& walk = job.walk;
+  if (walk.size > narrow_limit / 2) {
+    const int64_t extent = walk.extent(walk.rank - 1);
+    copy_as<Word>(c, part_of(job, 0, extent / 2));
+    return copy_as<Word>(c, part_of(job, extent / 2, extent - extent / 2));
+  }
   if (const int across = transposed_axis(job, size_of<Word>)) {
     using body = copy_tiles<Word>;
-    body tiles{job, walk.axes[0], walk.axes[across], splitter::of(divide_up(walk.extent(0), body::side)),
+    body tiles{job, walk.axes[0], walk.axes[across],
+               splitter::of(divide_up(walk.extent(0), body::side)),
                splitter::of(divide_up(walk.extent(across), body::side))};
     tiles.walk = {};
     for (int d = 1; d < walk.rank; ++d) {
       if (d != across) tiles.walk.wrap(walk.extent(d), walk.axes[d].stride);
     }
-    return c.launch(tiles, tiles.target_tiles.by.value * tiles.source_tiles.by.value * tiles.walk.size);
+    return c.launch(tiles,
+                    tiles.target_tiles.by.value * tiles.source_tiles.by.value * tiles.walk.size);
   }
   if constexpr (sizeof(Word) < 16) {
-    using body = copy_packs<Word>;
-    bool packs = walk.rank <= 2 || walk.extent(0) * walk.extent(1) >= tuning::least_packed_plane;
-    packs = packs && (job.source != nullptr || walk.stride_bits(copy_job::from) == 0);
-    for (int64_t d = 0, dense = size_of<Word>; d < walk.rank; dense *= walk.extent(d++)) {
-      packs = packs && walk.stride(d, copy_job::to) == dense;
-    }
-    if (packs) {
-      const auto lead = static_cast<int64_t>(address_of(job.target) / sizeof(Word) % body::length);
-      return c.launch(body{job, lead, splitter::of(walk.extent(0)),
-                           splitter::of(walk.rank > 1 ? walk.extent(1) : 1)},
-                      divide_up(walk.size + lead, body::threads * body::each * body::length));
+    if (suits_packs(job, size_of<Word>)) {
+      return job.selected != nullptr ? launch_packs<Word, true>(c, job)
+                                     : launch_packs<Word, false>(c, job);
     }
   }
   using body = copy_words<Word>;
@@ -241,7 +326,6 @@ void run_copy(C& c, const copy_job& job) {
                                  operands.walk.stride_bits(copy_job::to) |
                                  operands.walk.stride_bits(copy_job::from));
   operands.walk = in_words(operands.walk, item, word);
-  if (operands.walk.rank == 1) operands.walk.axes[1] = {};
   with_word(word, [&]<class Word>(Word) { copy_as<Word>(c, operands); });
 }
 

@@ -5,11 +5,13 @@
 
 namespace idx::detail::gpu {
 
-// A warp lists the ones of each step in shared memory, so that its lanes then take them in order.
-// The sink gets the first element of the step, the list, and the number of ones before it.
+// A warp lists the ones of its chunk, a part at a time, in shared memory, so that its lanes then
+// take them in order. The sink gets the element that the list counts from, the list, and the number
+// of ones before it.
 template <class Sink>
 struct emit_kernel {
   static constexpr int threads = compact_threads;
+  static constexpr int most_steps = 4;
   Sink sink;
   bitmap ones;
   int64_t capacity;
@@ -18,27 +20,58 @@ struct emit_kernel {
 
   __device__ void operator()() const {
     if (must_fit && *ones.total > capacity) {
-      if (block() == 0 && thread() == 0) report({fault_kind::short_source, 0, *ones.total, 0, capacity});
+      if (block() == 0 && thread() == 0)
+        report({fault_kind::short_source, 0, *ones.total, 0, capacity});
       return;
     }
     __shared__ uint16_t lists[compact_warps][step_bits];
     uint16_t* list = lists[warp()];
     const int64_t unit = block() * compact_warps + warp();
     const int64_t end = lesser((unit + 1) * ones.chunk, ones.size);
-    const bits_as_stored stored{reinterpret_cast<const uint32_t*>(ones.words), end};
-    uint32_t next = stored(unit * ones.chunk);
+    const auto* words = reinterpret_cast<const uint32_t*>(ones.words);
     int64_t before = ones.starts[block()] + ones.starts[gridDim.x + unit];
-    for (int64_t first = unit * ones.chunk; first < end && before < capacity; first += step_bits) {
-      uint32_t bits = next;
-      next = stored(first + step_bits);
-      int count = 0;
-      for (uint16_t* own = list + warp_prefix(__popc(bits), count); bits != 0; bits &= bits - 1) {
-        *own++ = static_cast<uint16_t>(32 * lane() + __ffs(static_cast<int>(bits)) - 1);
+    for (int64_t first = unit * ones.chunk; first < end && before < capacity;) {
+      const int steps =
+          static_cast<int>(lesser<int64_t>(divide_up(end - first, step_bits), most_steps));
+      // A sparse stretch is listed four steps at a time.
+      pack<uint32_t, most_steps> bits{};
+      if (lane() * most_steps < steps * warp_size) {
+        bits = load_pack<uint32_t, most_steps>(
+            reinterpret_cast<const byte*>(words + first / 32 + lane() * most_steps));
       }
-      __syncwarp();
-      sink(first, list, static_cast<int>(lesser<int64_t>(count, capacity - before)), before);
-      __syncwarp();
-      before += count;
+      int count = 0;
+      int place = warp_prefix(
+          __popc(bits.item[0]) + __popc(bits.item[1]) + __popc(bits.item[2]) + __popc(bits.item[3]),
+          count);
+      const bool sparse = count <= step_bits;
+      if (sparse) {
+#pragma unroll
+        for (int w = 0; w < most_steps; ++w)
+          append(list, place, bits.item[w], 32 * (lane() * most_steps + w));
+      }
+#pragma unroll 1
+      for (int step = 0; step < (sparse ? 1 : steps) && before < capacity; ++step) {
+        if (!sparse) {
+          const uint32_t own = words[first / 32 + step * warp_size + lane()];
+          place = warp_prefix(__popc(own), count);
+          append(list, place, own, step * step_bits + 32 * lane());
+        }
+        __syncwarp();
+        sink(first, list, static_cast<int>(lesser<int64_t>(count, capacity - before)), before);
+        __syncwarp();
+        before += count;
+      }
+      first += steps * step_bits;
+    }
+  }
+
+  // Takes the highest one first, which is the cheaper to find.
+  __device__ static void append(uint16_t* list, int& place, uint32_t bits, int first) {
+    place += __popc(bits);
+    for (uint16_t* own = list + place; bits != 0;) {
+      const int top = 31 - __clz(static_cast<int>(bits));
+      *--own = static_cast<uint16_t>(first + top);
+      bits ^= 1U << top;
     }
   }
 };
@@ -46,16 +79,42 @@ struct emit_kernel {
 template <class Index>
 struct coordinates_sink {
   coordinates_job job;
+  bool narrow;  // both the positions and the row stride
 
   __device__ void operator()(int64_t first, const uint16_t* list, int count, int64_t before) const {
-    for (int k = lane(); k < count; k += warp_size) {
-      int64_t position = first + list[k];
-      byte* row = job.out + (before + k) * job.row_stride;
-#pragma unroll 1
-      for (int d = job.rank - 1; d > 0; --d) {
-        store(row + d * job.column_stride, static_cast<Index>(splitter{job.extents[d]}.split(position)));
+    byte* rows = job.out + before * job.row_stride;
+    if (narrow && job.rank == 1) {
+#pragma unroll 4
+      for (int k = lane(); k < count; k += warp_size) {
+        store(stepped(rows, k, static_cast<int>(job.row_stride)),
+              static_cast<Index>(static_cast<uint32_t>(first) + list[k]));
       }
-      store(row, static_cast<Index>(position));
+    } else if (narrow) {
+      for (int k = lane(); k < count; k += 4 * warp_size)
+        write<4>(static_cast<uint32_t>(first), list, k, count, rows);
+    } else {
+      for (int k = lane(); k < count; k += warp_size) write<1>(first, list, k, count, rows);
+    }
+  }
+
+ private:
+  template <int Count, class Position>
+  __device__ __forceinline__ void write(Position first, const uint16_t* list, int k, int count,
+                                        byte* rows) const {
+    Position positions[Count];
+#pragma unroll
+    for (int i = 0; i < Count; ++i)
+      positions[i] = first + (k + i * warp_size < count ? list[k + i * warp_size] : 0);
+    byte* column = rows + k * job.row_stride + (job.rank - 1) * job.column_stride;
+#pragma unroll 1
+    for (int d = job.rank - 1; d >= 0; --d, column -= job.column_stride) {
+      const splitter extent{job.extents[d]};
+#pragma unroll
+      for (int i = 0; i < Count; ++i) {
+        const Position coordinate = extent.split(positions[i]);
+        if (k + i * warp_size < count)
+          store(column + i * warp_size * job.row_stride, static_cast<Index>(coordinate));
+      }
     }
   }
 };
@@ -64,31 +123,39 @@ template <class Word>
 struct transfer_sink {
   static constexpr int each = sizeof(Word) > 4 ? 4 : 8;
   transfer_job job;
+  bool evenly;  // elements are single words, evenly and closely spaced on both sides
 
   __device__ void operator()(int64_t first, const uint16_t* list, int count, int64_t before) const {
-    if (job.sparse_walk.rank > 1 || job.packed_walk.rank > 1 || job.item > size_of<Word>) {
-      return in_any_layout(first, list, count, before);
-    }
+    if (!evenly) return in_any_layout(first, list, count, before);
     byte* sparse = job.sparse + first * job.sparse_walk.stride(0);
     byte* packed = job.packed + before * job.packed_walk.stride(0);
-    const auto place = [&](int k, bool in_list) {
-      return in_list ? packed + k * job.packed_walk.stride(0) : sparse + list[k] * job.sparse_walk.stride(0);
+    const auto in_list = [&](int k) {
+      return stepped(packed, k, static_cast<int>(job.packed_walk.stride(0)));
     };
+    const auto in_place = [&](int k) {
+      return stepped(sparse, list[k], static_cast<int>(job.sparse_walk.stride(0)));
+    };
+    job.packs ? move(count, in_place, in_list) : move(count, in_list, in_place);
+  }
+
+ private:
+  template <class From, class To>
+  __device__ __forceinline__ static void move(int count, From from, To to) {
     for (int start = lane(); start < count; start += warp_size * each) {
-      Word words[each];
+      Word words[each] = {};
 #pragma unroll
       for (int i = 0; i < each; ++i) {
-        if (const int k = start + i * warp_size; k < count) words[i] = load<Word>(place(k, !job.packs));
+        if (const int k = start + i * warp_size; k < count) words[i] = load<Word>(from(k));
       }
 #pragma unroll
       for (int i = 0; i < each; ++i) {
-        if (const int k = start + i * warp_size; k < count) store(place(k, job.packs), words[i]);
+        if (const int k = start + i * warp_size; k < count) store(to(k), words[i]);
       }
     }
   }
 
- private:
-  __device__ void in_any_layout(int64_t first, const uint16_t* list, int count, int64_t before) const {
+  __device__ void in_any_layout(int64_t first, const uint16_t* list, int count,
+                                int64_t before) const {
     for (int k = lane(); k < count; k += warp_size) {
       byte* sparse = job.sparse + job.sparse_walk.at(first + list[k])[0];
       byte* packed = job.packed + job.packed_walk.at(before + k)[0];
@@ -108,8 +175,10 @@ void emit(C& c, const bitmap& ones, const Sink& sink, int64_t capacity, bool mus
 
 template <device_call C>
 void run_coordinates(C& c, const bitmap& ones, const coordinates_job& job) {
-  if (job.item == 4) return emit(c, ones, coordinates_sink<int32_t>{job}, job.capacity, false);
-  emit(c, ones, coordinates_sink<int64_t>{job}, job.capacity, false);
+  const bool narrow = is_narrow(ones.size) && is_narrow(job.row_stride);
+  if (job.item == 4)
+    return emit(c, ones, coordinates_sink<int32_t>{job, narrow}, job.capacity, false);
+  emit(c, ones, coordinates_sink<int64_t>{job, narrow}, job.capacity, false);
 }
 
 template <device_call C>
@@ -117,7 +186,9 @@ void run_transfer(C& c, const bitmap& ones, const transfer_job& job) {
   const uint64_t bits = address_of(job.sparse) | address_of(job.packed) | job.item |
                         job.sparse_walk.stride_bits(0) | job.packed_walk.stride_bits(0);
   with_word(word_size(bits), [&]<class Word>(Word) {
-    emit(c, ones, transfer_sink<Word>{job}, job.packed_walk.size, !job.packs);
+    const bool evenly =
+        job.item == size_of<Word> && is_even(job.sparse_walk) && is_even(job.packed_walk);
+    emit(c, ones, transfer_sink<Word>{job, evenly}, job.packed_walk.size, !job.packs);
   });
 }
 

@@ -1,7 +1,7 @@
 // Ordered reduction of a small call, in one launch.
 #pragma once
 
-#include "runs.cuh"
+#include "fold_elements.cuh"
 
 namespace idx::detail::gpu {
 
@@ -25,11 +25,12 @@ struct fold_by_search {
   __device__ void operator()() const {
     __shared__ uint32_t keys[most];
     __shared__ uint16_t lists[warps][most];
-    int64_t slots[most / threads];
-    const bool valid = reader.read(thread(), threads, reader.size, slots) && !target.earlier.is_shut();
+    uint32_t own_keys[most / threads];
+    reader.read(thread(), threads, left_of(reader.size, thread()), own_keys);
 #pragma unroll
-    for (int i = 0; i < most / threads; ++i) keys[thread() + i * threads] = key_window{0, target.slots.size}.key(slots[i]);
-    if (__syncthreads_and(valid) == 0) return;
+    for (int i = 0; i < most / threads; ++i) keys[thread() + i * threads] = own_keys[i];
+    __syncthreads();
+    if (target.earlier.has_just_shut()) return;
 
     int64_t chunk = block();
     const int own = static_cast<int>(groups.split(chunk)) * warps + warp();
@@ -43,12 +44,13 @@ struct fold_by_search {
     for (int row = own / warp_size * warp_size; row < reader.size; row += warp_size) {
       const bool alike = keys[row + lane()] == key;
       const unsigned lanes = __ballot_sync(all_lanes, alike);
-      if (alike) list[count + __popc(lanes & earlier_lanes())] = static_cast<uint16_t>(row + lane());
+      if (alike)
+        list[count + __popc(lanes & earlier_lanes())] = static_cast<uint16_t>(row + lane());
       count += __popc(lanes);
     }
     __syncwarp();
     const int64_t column = chunk * warp_size + lane();
-    if (column < target.width) fold_column(key, locate(target.columns, column), list, count);
+    if (column < target.width) fold_column(key, target.columns.at(column), list, count);
   }
 
   __device__ void fold_column(uint32_t key, offsets<2> at, const uint16_t* list, int count) const {
@@ -63,30 +65,131 @@ struct fold_by_search {
       source loaded[batch];
 #pragma unroll
       for (int i = 0; i < batch; ++i) {
-        loaded[i] = load<source>(dense + locate(positions, list[lesser(done + i, count - 1)])[0] + at[row_geometry::in_dense]);
+        loaded[i] = load<source>(dense + positions.at(list[lesser(done + i, count - 1)])[0] +
+                                 at[row_geometry::in_dense]);
       }
       const bool fresh = done % run_length == 0 && (done > 0 || !fold.include_self);
       if (fresh && done > 0) of_runs = done > run_length ? fold.join(of_runs, total) : total;
 #pragma unroll
       for (int i = 0; i < batch; ++i) {
-        if (done + i < count) total = i == 0 && fresh ? fold.take(loaded[i]) : fold.join(total, fold.take(loaded[i]));
+        if (done + i < count)
+          total = i == 0 && fresh ? fold.take(loaded[i]) : fold.join(total, fold.take(loaded[i]));
       }
     }
     store(element, fold.finish(count > run_length ? fold.join(of_runs, total) : total, count));
   }
 };
 
-inline bool suits_search(const addressing& a) {
-  const int64_t size = a.positions.size;
-  return size <= tuning::small_positions && a.slots.size <= key_window::most_slots &&
-         divide_up(a.columns(), warp_size) <= tuning::most_search_steps / (size * greater<int64_t>(size, 1024));
+// Elements into few slots. Each block reads and checks every index, and collects the values for its
+// one slot in shared memory. A thread then folds each run, and one thread their results.
+template <class Fold>
+struct fold_by_slot {
+  static constexpr int threads = 1024;
+  static constexpr int resident_threads = threads;
+  static constexpr int each = 16;
+  static constexpr int most = 64 * threads;
+  using word = carried_word<Fold>;
+  using state = typename Fold::state;
+  static_assert(most <= run_length * run_length);
+
+  fold_target<Fold> target;
+  slot_reader reader;
+  const byte* dense;
+  int stride;
+
+  // Keeps the runs off each other's banks.
+  IDX_INLINE static int spread(int place) { return place + place / run_length; }
+  static int64_t shared_bytes(int64_t positions) {
+    return (spread(static_cast<int>(positions)) + 1) * size_of<word>;
+  }
+
+  __device__ void operator()() const {
+    word* values = dynamic_shared<word>();
+    const int count = list_positions(values);
+    if (count == 0 || target.earlier.has_just_shut()) return;
+    const Fold& fold = target.fold;
+    byte* element = target.row(blockIdx.x);
+    state total;
+    const bool seeded = thread() == 0 && fold.include_self;
+    if (seeded) total = fold.seed(load<typename Fold::value>(element));
+#pragma unroll 4
+    for (int i = thread(); i < count; i += threads) {
+      word& own = values[spread(i)];
+      own = load<unsigned_of<sizeof(typename Fold::source)>>(
+          stepped(dense, static_cast<int>(own), stride));
+    }
+    __syncthreads();
+    __shared__ __align__(16) byte results[run_length * sizeof(state)];
+    if (const int length = lesser<int>(count - thread() * run_length, run_length); length > 0) {
+      const word* own = values + spread(thread() * run_length);
+      total = seeded ? fold.join(total, take_carried(fold, own[0])) : take_carried(fold, own[0]);
+#pragma unroll 8
+      for (int i = 1; i < length; ++i) total = fold.join(total, take_carried(fold, own[i]));
+      store(results + thread() * sizeof(state), total);
+    }
+    __syncthreads();
+    if (thread() > 0) return;
+    for (int r = 1; r * run_length < count; ++r)
+      total = fold.join(total, load<state>(results + r * sizeof(state)));
+    store(element, fold.finish(total, count));
+  }
+
+ private:
+  __device__ __forceinline__ int list_positions(word* list) const {
+    __shared__ __align__(8) uint32_t matches[most / warp_size];
+    const auto size = static_cast<int>(reader.size);
+#pragma unroll 1
+    for (int first = thread(); first - thread() < size; first += threads * each) {
+      uint32_t keys[each];
+      reader.read(first, threads, size - first, keys);
+#pragma unroll
+      for (int i = 0; i < each; ++i) {
+        const unsigned lanes = __ballot_sync(all_lanes, keys[i] == blockIdx.x);
+        if (lane() == 0) matches[(first + i * threads) / warp_size] = lanes;
+      }
+    }
+    __syncthreads();
+    uint64_t bits = 64 * thread() < size ? reinterpret_cast<const uint64_t*>(matches)[thread()] : 0;
+    int count = 0;
+    for (int place = block_prefix<threads>(__popcll(bits), count); bits != 0; bits &= bits - 1) {
+      list[spread(place++)] = 64 * thread() + __ffsll(static_cast<long long>(bits)) - 1;
+    }
+    __syncthreads();
+    return count;
+  }
+};
+
+template <class Fold>
+bool suits_block_a_slot(const context& c, const addressing& a) {
+  constexpr int64_t fixed_bytes = 16 * tuning::kib;
+  return can_carry<Fold>(a) && a.slots.size <= c.device().multiprocessors &&
+         a.positions.size <= fold_by_slot<Fold>::most &&
+         fold_by_slot<Fold>::shared_bytes(a.positions.size) <=
+             c.device().shared_bytes - fixed_bytes;
 }
 
 template <device_call C, class Fold>
-void fold_small(C& c, const addressing& a, const slot_reader& reader, const fold_target<Fold>& target) {
+void fold_few_slots(C& c, const addressing& a, const slot_reader& reader,
+                    const fold_target<Fold>& target) {
+  using body = fold_by_slot<Fold>;
+  c.launch(body{target, reader, a.dense, static_cast<int>(a.positions.stride(0))}, a.slots.size,
+           body::shared_bytes(reader.size));
+}
+
+inline bool suits_search(const addressing& a) {
+  const int64_t size = a.positions.size;
+  return size <= tuning::small_positions && a.slots.size <= window_slots &&
+         divide_up(a.columns(), warp_size) <=
+             tuning::most_search_steps / (size * greater<int64_t>(size, 1024));
+}
+
+template <device_call C, class Fold>
+void fold_small(C& c, const addressing& a, const slot_reader& reader,
+                const fold_target<Fold>& target) {
   using body = fold_by_search<Fold>;
   const int64_t groups = divide_up(reader.size, body::warps);
-  c.launch(body{target, reader, a.dense, a.positions, splitter::of(groups)}, groups * divide_up(target.width, warp_size));
+  c.launch(body{target, reader, a.dense, a.positions, splitter::of(groups)},
+           groups * divide_up(target.width, warp_size));
 }
 
 }  // namespace idx::detail::gpu

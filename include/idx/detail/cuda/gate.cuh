@@ -9,7 +9,8 @@ namespace idx::detail::gpu {
 
 // Device memory that one call uses at a time. Epochs spare each call from clearing it.
 struct control {
-  unsigned long long verdict;  // the last failed epoch, above the complement of its first fault's place
+  unsigned long long
+      verdict;  // the last failed epoch, above the complement of its first fault's place
   unsigned lock;
   unsigned published_epoch;
   unsigned owns_record;
@@ -32,8 +33,13 @@ struct gate {
     return block != nullptr && block->verdict >> place_bits == epoch;
   }
 
+  // The same, for a fault of the running kernel.
+  [[nodiscard]] __device__ bool has_just_shut() const {
+    return block != nullptr && observe(&block->verdict) >> place_bits == epoch;
+  }
+
   // Of all that a call reports, the lowest key's lowest position stands.
-  __device__ __noinline__ void operator()(fault what, int key = 0) const {
+  __device__ __forceinline__ void operator()(const fault& what, int key = 0) const {
     const uint64_t place = uint64_t(key) << position_bits |
                            lesser<uint64_t>(what.position, (uint64_t{1} << position_bits) - 1);
     const unsigned long long mine = ((uint64_t{epoch} + 1) << place_bits) - 1 - place;
@@ -50,7 +56,7 @@ struct gate {
 
  private:
   // An earlier call's fault keeps the record.
-  __device__ void publish(const fault& what) const {
+  __device__ __forceinline__ void publish(const fault& what) const {
     if (atomicExch(&block->published_epoch, epoch) != epoch) {
       atomicExch(&block->owns_record, atomicCAS(&record->claimed, 0, 1) == 0 ? 1 : 0);
     }

@@ -6,13 +6,13 @@
 
 namespace idx::detail::gpu {
 
-// Elements from short contiguous stretches of the table, one for each batch and outer column. A block
-// keeps a tile of one batch's slots in registers, and takes each stretch through shared memory,
-// where scattered reads are several times as fast as in the L1 cache.
+// Elements from short contiguous stretches of the table, one for each batch and outer column. A
+// block keeps a tile of one batch's slots in registers, and takes each stretch through shared
+// memory, where scattered reads are several times as fast as in the L1 cache.
 template <class Word>
 struct gather_staged {
   static constexpr int threads = 512;
-  static constexpr int resident_threads = 1024;
+  static constexpr int resident_threads = 1536;
   static constexpr int each = 8;
 
   slot_reader reader;
@@ -27,27 +27,34 @@ struct gather_staged {
   int64_t outers_each;
 
   __device__ void operator()() const {
-    int64_t group = block();
-    const int64_t tile = tiles.split(group);
+    uint32_t group = blockIdx.x;
+    const int64_t in_batch = int64_t{tiles.split(group)} * threads * each + thread();
     const int64_t batch = batches.split(group);
-    const int64_t first = batch * batch_positions + tile * threads * each + thread();
-    const int left = static_cast<int>(lesser<int64_t>((batch + 1) * batch_positions - first, threads * each));
-    int local[each];
-    {
-      int64_t found[each];
-      reader.read(first, threads, first + left, found);
+    const int64_t first = batch * batch_positions + in_batch;
+    const int left = left_of(batch_positions, in_batch);
+    const auto stretch_at = [&](int64_t o) {
+      return reinterpret_cast<const Word*>(table + outer.at(o)[0]) + batch * batch_slots;
+    };
+    const auto fetch_ahead = [&](int64_t o) {
+      constexpr int line = 128 / sizeof(Word);
+      if (thread() * line < batch_slots) prefetch(stretch_at(o) + thread() * line);
+    };
+    fetch_ahead(group * outers_each);
+    uint32_t local[each];
+    reader.read(first, threads, left, local);
 #pragma unroll
-      for (int i = 0; i < each; ++i) {
-        local[i] = found[i] < 0 ? batch_slots : static_cast<int>(found[i] - batch * batch_slots);
-      }
-    }
+    for (uint32_t& key : local)
+      key = lesser<uint32_t>(key - static_cast<uint32_t>(batch * batch_slots), batch_slots);
     Word* stretch = dynamic_shared<Word>();
     if (thread() == 0) stretch[batch_slots] = load<Word>(fill.get());
-    for (int64_t o = group * outers_each; o < lesser((group + 1) * outers_each, outer.size); ++o) {
-      const offsets<2> base = outer.at(o);
-      const Word* from = reinterpret_cast<const Word*>(table + base[0]) + batch * batch_slots;
+    const int64_t end = lesser((group + 1) * outers_each, outer.size);
+#pragma unroll 1
+    for (int64_t o = group * outers_each; o < end; ++o) {
+      if (o + 1 < end) fetch_ahead(o + 1);
+      const Word* from = stretch_at(o);
+#pragma unroll 1
       for (int start = thread(); start < batch_slots; start += threads * each) {
-        Word words[each];
+        Word words[each] = {};
 #pragma unroll
         for (int i = 0; i < each; ++i) {
           if (start + i * threads < batch_slots) words[i] = from[start + i * threads];
@@ -58,7 +65,7 @@ struct gather_staged {
         }
       }
       __syncthreads();
-      Word* to = reinterpret_cast<Word*>(dense + base[1]) + first;
+      Word* to = reinterpret_cast<Word*>(dense + outer.at(o)[1]) + first;
 #pragma unroll
       for (int i = 0; i < each; ++i) {
         if (i * threads < left) to[i * threads] = stretch[local[i]];
@@ -69,22 +76,33 @@ struct gather_staged {
 };
 
 inline bool suits_staging(const addressing& a) {
-  const auto contiguous = [&](const layout<1>& walk) { return walk.rank == 1 && walk.stride(0) == a.item; };
-  const uint64_t bits = address_of(a.table) | address_of(a.dense) | a.item | a.outer.stride_bits(0) |
-                        a.outer.stride_bits(1);
+  const auto contiguous = [&](const layout<1>& walk) {
+    return walk.rank == 1 && walk.stride(0) == a.item;
+  };
+  const uint64_t bits = address_of(a.table) | address_of(a.dense) | a.item |
+                        a.outer.stride_bits(0) | a.outer.stride_bits(1);
   return a.inner.size == 1 && a.item <= 8 && word_size(bits) == a.item && contiguous(a.slots) &&
          contiguous(a.positions) && a.batch_slots * a.item <= tuning::most_staged_bytes &&
          a.batch_positions >= greater(a.batch_slots / 2, tuning::least_staged_positions) &&
-         a.slots.size * a.outer.size > a.batch_slots;
+         a.slots.size * a.outer.size > a.batch_slots && a.slots.size <= window_slots;
 }
 
 template <class Word, device_call C>
-void stage_and_gather(C& c, const addressing& a, const slot_reader& reader, const constant_item& fill) {
+void stage_and_gather(C& c, const addressing& a, const slot_reader& reader,
+                      const constant_item& fill) {
   using body = gather_staged<Word>;
   const int64_t tiles = divide_up(a.batch_positions, body::threads * body::each);
   const int64_t batches = a.positions.size / a.batch_positions;
-  body staged{reader, a.table, a.dense, a.outer, fill, a.batch_positions,
-              static_cast<int>(a.batch_slots), splitter::of(tiles), splitter::of(batches), 1};
+  body staged{reader,
+              a.table,
+              a.dense,
+              a.outer,
+              fill,
+              a.batch_positions,
+              static_cast<int>(a.batch_slots),
+              splitter::of(tiles),
+              splitter::of(batches),
+              1};
   const int64_t blocks = share_outers(c, tiles * batches, a.outer.size, staged.outers_each);
   c.launch(staged, blocks, (a.batch_slots + 1) * a.item);
 }
@@ -102,8 +120,10 @@ inline bool suits_packing(const addressing& a) {
 template <device_call C>
 row_geometry with_packed_table(C& c, row_geometry rows) {
   tensor table{rows.table, rows.item, {}, {}, residence::device};
-  for (int d = rows.slots.rank - 1; d >= 0; --d) table.add_dim(rows.slots.extent(d), rows.slots.stride(d));
-  for (int d = rows.inner.rank - 1; d >= 0; --d) table.add_dim(rows.inner.extent(d), rows.inner.stride(d));
+  for (int d = rows.slots.rank - 1; d >= 0; --d)
+    table.add_dim(rows.slots.extent(d), rows.slots.stride(d));
+  for (int d = rows.inner.rank - 1; d >= 0; --d)
+    table.add_dim(rows.inner.extent(d), rows.inner.stride(d));
   rows.table = c.packed(table).data;
   const layout<2> scattered = std::exchange(rows.inner, {});
   for (int d = 0; d < scattered.rank; ++d) {
@@ -116,13 +136,13 @@ row_geometry with_packed_table(C& c, row_geometry rows) {
 
 template <device_call C>
 void run_gather(C& c, const addressing& a, const constant_item& fill) {
-  const slot_reader reader = reader_for(c, a);
+  const key_source keys = key_source::of(c, a);
   if (suits_staging(a)) {
     return with_word(a.item, [&]<class Word>(Word) {
-      if constexpr (sizeof(Word) <= 8) stage_and_gather<Word>(c, a, reader, fill);
+      if constexpr (sizeof(Word) <= 8) stage_and_gather<Word>(c, a, keys.reader, fill);
     });
   }
-  move(c, suits_packing(a) ? with_packed_table(c, a) : row_geometry{a}, reader, movement::read, fill);
+  move(c, suits_packing(a) ? with_packed_table(c, a) : row_geometry{a}, keys, movement::read, fill);
 }
 
 }  // namespace idx::detail::gpu

@@ -11,7 +11,9 @@ inline constexpr int compact_threads = 256;
 inline constexpr int compact_warps = compact_threads / warp_size;
 
 // A bitmap's `starts` hold the ones before each block, then those before each warp in its block.
-IDX_INLINE int64_t blocks_of(const bitmap& ones) { return divide_up(ones.size, ones.chunk * compact_warps); }
+IDX_INLINE int64_t blocks_of(const bitmap& ones) {
+  return divide_up(ones.size, ones.chunk * compact_warps);
+}
 
 // Each of these gives a lane its 32 bits of the step that starts at element `first`.
 
@@ -30,8 +32,8 @@ struct bits_by_vote {
 #pragma unroll 4
       for (int row = 0; row < warp_size; ++row) {
         const int64_t position = first + row * warp_size + lane();
-        const uint32_t bits =
-            __ballot_sync(all_lanes, position < walk.size && test(load<element>(data + walk.at(position)[0])));
+        const uint32_t bits = __ballot_sync(
+            all_lanes, position < walk.size && test(load<element>(data + walk.at(position)[0])));
         if (row == lane()) own = bits;
       }
       return own;
@@ -41,7 +43,8 @@ struct bits_by_vote {
     for (int start = 0; start < warp_size; start += batch) {
       element items[batch];
 #pragma unroll
-      for (int i = 0; i < batch; ++i, next += warp_size * walk.stride(0)) items[i] = load<element>(next);
+      for (int i = 0; i < batch; ++i, next += warp_size * walk.stride(0))
+        items[i] = load<element>(next);
 #pragma unroll
       for (int i = 0; i < batch; ++i) {
         const uint32_t bits = __ballot_sync(all_lanes, test(items[i]));
@@ -61,7 +64,8 @@ struct bits_by_pack {
   int lead;
 
   __device__ uint32_t operator()(int64_t first) const {
-    if (first < lead || first + step_bits + (lead > 0 ? length : 0) > edges.walk.size) return edges(first);
+    if (first < lead || first + step_bits + (lead > 0 ? length : 0) > edges.walk.size)
+      return edges(first);
     const byte* own = edges.data + (first + 32 * lane() - lead) * size_of<element>;
     pack<element, length> packs[32 / length];
 #pragma unroll
@@ -71,7 +75,8 @@ struct bits_by_pack {
     for (int p = 0; p < 32 / length; ++p) bits |= judged(packs[p]) << (p * length);
     if (lead == 0) return bits;
     uint32_t next = __shfl_down_sync(all_lanes, bits, 1);
-    if (lane() == warp_size - 1) next = judged(load_pack<element, length>(own + 32 * size_of<element>));
+    if (lane() == warp_size - 1)
+      next = judged(load_pack<element, length>(own + 32 * size_of<element>));
     return __funnelshift_r(bits, next, lead);
   }
 
@@ -80,9 +85,11 @@ struct bits_by_pack {
     if constexpr (std::is_same_v<Test, nonzero_test<uint8_t, 1>>) {
       const auto words = bit_cast<pack<uint32_t, 4>>(items);
 #pragma unroll
-      for (int w = 0; w < 4; ++w) {  // each byte's top bit says whether it is set; the product joins them
+      for (int w = 0; w < 4;
+           ++w) {  // each byte's top bit says whether it is set; the product joins them
         const uint32_t word = words.item[w];
-        bits |= ((((word & 0x7f7f7f7fU) + 0x7f7f7f7fU) | word) & 0x80808080U) * 0x00204081U >> 28 << 4 * w;
+        bits |= ((((word & 0x7f7f7f7fU) + 0x7f7f7f7fU) | word) & 0x80808080U) * 0x00204081U >>
+                28 << 4 * w;
       }
     } else {
 #pragma unroll
@@ -113,7 +120,8 @@ struct mark_kernel {
   __device__ void operator()() const {
     const int64_t unit = block() * compact_warps + warp();
     int64_t count = 0;
-    for (int64_t first = unit * ones.chunk; first < lesser((unit + 1) * ones.chunk, ones.size); first += step_bits) {
+    for (int64_t first = unit * ones.chunk; first < lesser((unit + 1) * ones.chunk, ones.size);
+         first += step_bits) {
       const uint32_t own = bits(first);
       if (words != nullptr) words[first / 32 + lane()] = own;
       count += __popc(own);
@@ -159,7 +167,7 @@ struct mark_across {
       for (int i = 0; i < batch; ++i) {
         if (start + i >= count) continue;
         if (in_row-- == 0) {
-          next = data + locate_slowly(walk, first + start + i)[0];
+          next = data + walk.at(first + start + i)[0];
           in_row += walk.extent(0);
         }
         items[i] = load<element>(next);
@@ -176,7 +184,8 @@ struct mark_across {
 
 // The outer axis along which memory runs, or 0.
 inline int axis_across(const layout<1>& walk, int64_t item) {
-  if (absolute(walk.stride(0)) <= item || walk.extent(0) < tuning::least_line_to_mark_across) return 0;
+  if (absolute(walk.stride(0)) <= item || walk.extent(0) < tuning::least_line_to_mark_across)
+    return 0;
   for (int d = 1; d < walk.rank; ++d) {
     if (absolute(walk.stride(d)) == item) return d;
   }
@@ -192,10 +201,12 @@ bitmap mark(C& c, const tensor& x, const Test& test, int64_t* count, bool keeps_
               round_up(greater(divide_up(walk.size, units), 1), step_bits)};
   const int64_t blocks = greater(blocks_of(ones), 1);
   auto* total = c.template scratch<int64_t>(1 + blocks * (1 + compact_warps));
-  auto* words = keeps_bits ? c.template scratch<uint32_t>(round_up(walk.size, step_bits) / 32) : nullptr;
+  auto* words =
+      keeps_bits ? c.template scratch<uint32_t>(round_up(walk.size, step_bits) / 32) : nullptr;
   ones = {reinterpret_cast<const uint64_t*>(words), total + 1, total, ones.size, ones.chunk};
   const auto launch = [&]<class Bits>(const Bits& bits) {
-    c.launch(mark_kernel<Bits>{bits, words, ones, {{total, count, c.mailbox()}}, c.open_gate()}, blocks);
+    c.launch(mark_kernel<Bits>{bits, words, ones, {{total, count, c.mailbox()}}, c.open_gate()},
+             blocks);
     return ones;
   };
   if (const int d = axis_across(walk, x.item); d != 0 && keeps_bits) {
@@ -210,7 +221,8 @@ bitmap mark(C& c, const tensor& x, const Test& test, int64_t* count, bool keeps_
   const bits_by_vote<Test> by_vote{x.data, walk, test};
   if constexpr (sizeof(element) <= 2) {
     if (walk.rank == 1 && walk.stride(0) == x.item && address_of(x.data) % sizeof(element) == 0) {
-      return launch(bits_by_pack<Test>{by_vote, static_cast<int>(address_of(x.data) % 16 / sizeof(element))});
+      return launch(
+          bits_by_pack<Test>{by_vote, static_cast<int>(address_of(x.data) % 16 / sizeof(element))});
     }
   }
   return launch(by_vote);

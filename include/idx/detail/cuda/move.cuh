@@ -14,9 +14,9 @@ enum class movement : uint8_t {
 // Layouts count words, and their operand 0 is the side that is read.
 struct mover {
   static constexpr int threads = 256;
-  static constexpr int64_t absent = INT64_MIN;
 
   slot_reader reader;
+  const int64_t* wide_slots;  // read in its place, if not null
   movement kind;
   const byte* from;
   byte* to;
@@ -26,126 +26,197 @@ struct mover {
   layout<2> outer;
   constant_item fill;
   int64_t fill_period;
-  splitter tiles{};     // of positions
+  splitter tiles{};         // of positions
   int64_t outers_each = 1;  // a block
 
   [[nodiscard]] __device__ bool is_called_off() const {
     return kind != movement::read && reader.report.is_shut();
   }
 
-  // An absent source means the fill, and an absent target nothing to do.
-  [[nodiscard]] __device__ offsets<2> ends(int64_t position, int64_t slot) const {
-    if (slot < 0 && kind != movement::read) return {{absent, absent}};
-    const int64_t in_table = slot < 0 ? absent : locate(slots, slot)[0];
-    const int64_t in_dense = locate(positions, position)[0];
-    return kind == movement::write ? offsets<2>{{in_dense, in_table}} : offsets<2>{{in_table, in_dense}};
+  template <class Visit>
+  __device__ __forceinline__ void for_outers(uint32_t group, Visit visit) const {
+#pragma unroll 1
+    for (int64_t o = group * outers_each; o < lesser((group + 1) * outers_each, outer.size); ++o) {
+      const offsets<2> base = outer.at(o);
+      visit(from + base[0], to + base[1]);
+    }
   }
 };
 
-// Rows of one word. A thread keeps a few positions in registers while it walks the outer columns.
+// Rows of one word, evenly spaced on both sides. A thread keeps a few keys in registers while it
+// walks the outer columns.
 template <class Word>
 struct move_elements : mover {
+  static constexpr int resident_threads = 1280;
   static constexpr int each = 4;
 
   __device__ void operator()() const {
     if (is_called_off()) return;
-    int64_t group = block();
-    const int64_t first = tiles.split(group) * threads * each + thread();
-    int64_t found[each];
-    reader.read(first, threads, reader.size, found);
-    offsets<2> at[each];
+    uint32_t group = blockIdx.x;
+    const int64_t first = int64_t{tiles.split(group)} * threads * each + thread();
+    const int left = left_of(reader.size, first);
+    uint32_t keys[each];
+    reader.read(first, threads, left, keys);
+    const auto slot_stride = static_cast<int>(slots.stride(0));
+    const auto position_stride = static_cast<int>(positions.stride(0));
+    for_outers(group, [&](const byte* source, byte* target) {
+      Word words[each] = {};
+      if (kind == movement::write) {
+        source += first * position_stride;
 #pragma unroll
-    for (int i = 0; i < each; ++i) {
-      const int64_t position = first + i * threads;
-      at[i] = position < reader.size ? ends(position, found[i]) : offsets<2>{{absent, absent}};
-    }
-    const Word filler = load<Word>(fill.get());
-    for (int64_t o = group * outers_each; o < lesser((group + 1) * outers_each, outer.size); ++o) {
-      const offsets<2> base = outer.at(o);
-      Word words[each];
+        for (int i = 0; i < each; ++i) {
+          if (keys[i] != dropped)
+            words[i] = load<Word>(stepped(source, i * threads, position_stride));
+        }
+#pragma unroll
+        for (int i = 0; i < each; ++i) {
+          if (keys[i] != dropped) store(stepped(target, keys[i], slot_stride), words[i]);
+        }
+        return;
+      }
+      target += first * position_stride;
 #pragma unroll
       for (int i = 0; i < each; ++i) {
-        words[i] = at[i][0] == absent ? filler : load<Word>(from + base[0] + at[i][0]);
+        words[i] = load<Word>(fill.near);
+        if (keys[i] != dropped) words[i] = load<Word>(stepped(source, keys[i], slot_stride));
       }
 #pragma unroll
       for (int i = 0; i < each; ++i) {
-        if (at[i][1] != absent) store(to + base[1] + at[i][1], words[i]);
+        if (kind == movement::read ? i * threads < left : keys[i] != dropped) {
+          store(stepped(target, i * threads, position_stride), words[i]);
+        }
       }
-    }
+    });
   }
 };
 
-// Longer rows. A block finds the ends of a tile of rows, then moves a piece of each, a word a thread.
+// Any rows. A block finds the ends of a tile of rows, then moves a piece of each, a word a thread.
 template <class Word>
 struct move_rows : mover {
-  static constexpr int each = sizeof(Word) > 4 ? 4 : 8;
-  static constexpr int most_rows = 512;
+  static constexpr int resident_threads = 1280;
+  static constexpr int each = sizeof(Word) > 4 ? 4 : sizeof(Word) > 2 ? 8 : 12;
+  static constexpr int most_rows = 1024;
   static constexpr int tile_words = 2 * threads * each;
+  static constexpr int64_t absent = INT64_MIN;  // a source that is the fill, or no target
 
   splitter pieces;
   int rows;
   int piece_words;
-  uint32_t reciprocal;  // of piece_words, exact for a tile's words
+  uint32_t reciprocal;  // of piece_words, times 2^31, which is exact within a tile
+  bool evenly;          // whether a row's words lie evenly and closely spaced
 
   __device__ void operator()() const {
     if (is_called_off()) return;
-    __shared__ pack<int64_t, 2> row_ends[most_rows];
-    int64_t group = block();
-    const int64_t first_word = pieces.split(group) * piece_words;
-    const int64_t first = tiles.split(group) * rows;
-    const int present = static_cast<int>(lesser<int64_t>(rows, reader.size - first));
-    if (thread() < present) {
-      int64_t found[most_rows / threads];
-      reader.read(first + thread(), threads, first + present, found);
+    uint32_t group = blockIdx.x;
+    const int64_t first_word = int64_t{pieces.split(group)} * piece_words;
+    const int64_t first = int64_t{tiles.split(group)} * rows;
+    const int present = lesser(rows, left_of(reader.size, first));
+    const int width = lesser(piece_words, left_of(inner.size, first_word));
+    const bool complete = __syncthreads_and(find_ends(first, present)) != 0;
+    for_outers(group, [&](const byte* source, byte* target) {
+      // Only a tile of one row has a short piece.
+      const int words = (present - 1) * piece_words + width;
+      if (evenly)
+        move_even(afresh(source + first_word * inner.stride(0, 0)),
+                  afresh(target + first_word * inner.stride(0, 1)), words, complete);
+      if (!evenly || (!complete && kind == movement::read))
+        move_rest(source, target, words, first_word);
+    });
+  }
+
+ private:
+  // Each is offset so that a word's number in the tile, times the spacing, leads to the word.
+  [[nodiscard]] __device__ static int64_t* sources() { return dynamic_shared<int64_t>(); }
+  [[nodiscard]] __device__ int64_t* targets() const { return sources() + rows; }
+  [[nodiscard]] __device__ int spacing(int operand) const {
+    return evenly ? static_cast<int>(inner.stride(0, operand)) : 0;
+  }
+  [[nodiscard]] __device__ int row_of(int item) const {
+    return static_cast<int>(__umulhi(2 * item, reciprocal));
+  }
+
+  // Returns whether all of the thread's rows have a slot.
+  __device__ __forceinline__ bool find_ends(int64_t first, int present) const {
+    if (thread() >= present) return true;
+    uint32_t keys[most_rows / threads];
+    if (wide_slots == nullptr) reader.read(first + thread(), threads, present - thread(), keys);
+    bool complete = true;
 #pragma unroll
-      for (int i = 0; i < most_rows / threads; ++i) {
-        const int row = thread() + i * threads;
-        if (row >= present) continue;
-        const offsets<2> at = ends(first + row, found[i]);
-        row_ends[row] = {{at[0], at[1]}};
-      }
+    for (int i = 0; i < most_rows / threads; ++i) {
+      const int row = thread() + i * threads;
+      if (row >= present) break;
+      const int64_t slot =
+          wide_slots == nullptr ? static_cast<int32_t>(keys[i]) : wide_slots[first + row];
+      const int64_t in_table = slots.at(slot < 0 ? 0 : slot)[0];
+      const int64_t in_dense = positions.at(first + row)[0];
+      const bool writes = kind == movement::write;
+      sources()[row] =
+          slot < 0 ? absent
+                   : (writes ? in_dense : in_table) - int64_t{row * piece_words} * spacing(0);
+      targets()[row] = (writes ? in_table : in_dense) - int64_t{row * piece_words} * spacing(1);
+      complete &= slot >= 0;
     }
-    __syncthreads();
-    const int width = static_cast<int>(lesser<int64_t>(piece_words, inner.size - first_word));
-    for (int64_t o = group * outers_each; o < lesser((group + 1) * outers_each, outer.size); ++o) {
-      const offsets<2> base = outer.at(o);
-      for (int start = thread(); start < present * piece_words; start += threads * each) {
-        Word words[each];
-        byte* places[each];
-#pragma unroll
-        for (int i = 0; i < each; ++i) {
-          const int item = start + i * threads;
-          const int row = static_cast<int>(__umulhi(item, reciprocal));
-          const int word = item - row * piece_words;
-          places[i] = nullptr;
-          if (row >= present || word >= width) continue;
-          const pack<int64_t, 2> at = row_ends[row];
-          if (at.item[1] == absent) continue;
-          const offsets<2> within = locate(inner, first_word + word);
-          places[i] = to + base[1] + at.item[1] + within[1];
-          words[i] = at.item[0] == absent ? filler(first_word + word)
-                                          : load<Word>(from + base[0] + at.item[0] + within[0]);
-        }
-#pragma unroll
-        for (int i = 0; i < each; ++i) {
-          if (places[i] != nullptr) store(places[i], words[i]);
-        }
-      }
+    return complete;
+  }
+
+  __device__ __forceinline__ void move_even(const byte* source, byte* target, int words,
+                                            bool complete) const {
+#pragma unroll 1
+    for (int done = 0; done < words; done += threads * each) {
+      const int start = afresh(done + thread());
+      complete&& done + threads* each <= words ? move_some<true>(source, target, start, words)
+                                               : move_some<false>(source, target, start, words);
     }
   }
 
-  [[nodiscard]] __device__ __noinline__ Word filler(int64_t word) const {
-    return load<Word>(fill.get() + word * size_of<Word> % fill_period);
+  template <bool Whole>
+  __device__ __forceinline__ void move_some(const byte* source, byte* target, int start,
+                                            int words) const {
+    Word moved[each] = {};
+    unsigned loaded = 0;
+#pragma unroll
+    for (int i = 0; i < each; ++i) {
+      const int item = start + i * threads;
+      const int64_t offset = Whole || item < words ? sources()[row_of(item)] : absent;
+      if (!Whole && offset == absent) continue;
+      moved[i] = load<Word>(stepped(source + offset, item, static_cast<int>(inner.stride(0, 0))));
+      loaded |= 1U << i;
+    }
+#pragma unroll
+    for (int i = 0; i < each; ++i) {
+      const int item = start + i * threads;
+      if ((loaded >> i & 1U) == 0) continue;
+      store(stepped(target + targets()[row_of(item)], item, static_cast<int>(inner.stride(0, 1))),
+            moved[i]);
+    }
+  }
+
+  // The fill, and words that are not evenly spaced.
+  __device__ __forceinline__ void move_rest(const byte* source, byte* target, int words,
+                                            int64_t first_word) const {
+#pragma unroll 1
+    for (int item = thread(); item < words; item += threads) {
+      const int row = row_of(item);
+      const int64_t offset = sources()[row];
+      if (offset == absent ? kind != movement::read : evenly) continue;
+      const int64_t word = first_word + item - row * piece_words;
+      const offsets<2> within = inner.at(word);
+      store(target + targets()[row] + int64_t{row * piece_words} * spacing(1) + within[1],
+            load<Word>(offset == absent ? fill.get() + word * size_of<Word> % fill_period
+                                        : source + offset + within[0]));
+    }
   }
 };
 
 inline layout<2> swapped(layout<2> walk) {
-  for (int d = 0; d < walk.rank; ++d) std::swap(walk.axes[d].stride.of[0], walk.axes[d].stride.of[1]);
+  for (int d = 0; d < walk.rank; ++d)
+    std::swap(walk.axes[d].stride.of[0], walk.axes[d].stride.of[1]);
   return walk;
 }
 
 // Shares the outer columns among enough blocks to fill the device a few times. Returns all blocks.
-inline int64_t share_outers(const context& c, int64_t blocks, int64_t outers, int64_t& outers_each) {
+inline int64_t share_outers(const context& c, int64_t blocks, int64_t outers,
+                            int64_t& outers_each) {
   outers_each = std::clamp<int64_t>(blocks * outers / (2 * c.full_grid(mover::threads)), 1,
                                     tuning::most_outers_a_block);
   return blocks * divide_up(outers, outers_each);
@@ -153,7 +224,8 @@ inline int64_t share_outers(const context& c, int64_t blocks, int64_t outers, in
 
 template <class Word, device_call C>
 void move_as(C& c, mover m) {
-  if (m.inner.size == 1) {
+  if (m.inner.size == 1 && is_even(m.slots) && is_even(m.positions) &&
+      m.slots.size <= window_slots) {
     using body = move_elements<Word>;
     m.tiles = splitter::of(divide_up(m.reader.size, body::threads * body::each));
     const int64_t blocks = share_outers(c, m.tiles.by.value, m.outer.size, m.outers_each);
@@ -161,31 +233,40 @@ void move_as(C& c, mover m) {
   }
   using body = move_rows<Word>;
   const int64_t all_words = m.reader.size * m.inner.size * m.outer.size;
-  const int64_t tile_words = std::clamp<int64_t>(all_words / c.full_grid(body::threads),
-                                                 body::threads, body::tile_words);
+  const int64_t tile_words =
+      std::clamp<int64_t>(all_words / c.full_grid(body::threads), body::threads, body::tile_words);
   const int64_t pieces = divide_up(m.inner.size, tile_words);
   const int64_t piece_words = divide_up(m.inner.size, pieces);
-  const int64_t rows = lesser<int64_t>(tile_words / piece_words, body::most_rows);
+  const int64_t rows = pieces > 1 ? 1 : lesser<int64_t>(tile_words / piece_words, body::most_rows);
   m.tiles = splitter::of(divide_up(m.reader.size, rows));
   const int64_t blocks = share_outers(c, m.tiles.by.value * pieces, m.outer.size, m.outers_each);
   c.launch(body{m, splitter::of(pieces), static_cast<int>(rows), static_cast<int>(piece_words),
-                static_cast<uint32_t>(divide_up(int64_t{1} << 32, piece_words))},
-           blocks);
+                static_cast<uint32_t>(divide_up(int64_t{1} << 31, piece_words)), is_even(m.inner)},
+           blocks, 2 * rows * size_of<int64_t>);
 }
 
 template <device_call C>
-void move(C& c, const row_geometry& rows, const slot_reader& reader, movement kind,
+void move(C& c, const row_geometry& rows, const key_source& keys, movement kind,
           const constant_item& fill = {}) {
   int64_t stretch = rows.item;
   const layout<2> inner = absorb_contiguous(rows.inner, stretch);
   const bool fill_tiles = size_of<decltype(fill.near)> % rows.item == 0;
-  const int64_t word = word_size(address_of(rows.table) | address_of(rows.dense) | stretch |
-                                 (fill_tiles || kind != movement::read ? 0 : rows.item) |
-                                 rows.slots.stride_bits(0) | rows.positions.stride_bits(0) |
-                                 inner.stride_bits(0) | inner.stride_bits(1) |
-                                 rows.outer.stride_bits(0) | rows.outer.stride_bits(1));
-  mover m{reader, kind, rows.table, rows.dense, rows.slots, rows.positions, in_words(inner, stretch, word),
-          rows.outer, fill, greater(rows.item, word)};
+  const int64_t word =
+      word_size(address_of(rows.table) | address_of(rows.dense) | stretch |
+                (fill_tiles || kind != movement::read ? 0 : rows.item) | rows.slots.stride_bits(0) |
+                rows.positions.stride_bits(0) | inner.stride_bits(0) | inner.stride_bits(1) |
+                rows.outer.stride_bits(0) | rows.outer.stride_bits(1));
+  mover m{keys.reader,
+          keys.wide_slots,
+          kind,
+          rows.table,
+          rows.dense,
+          rows.slots,
+          rows.positions,
+          in_words(inner, stretch, word),
+          rows.outer,
+          fill,
+          greater(rows.item, word)};
   if (kind == movement::write) {
     m.from = rows.dense;
     m.to = rows.table;

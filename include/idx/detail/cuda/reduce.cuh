@@ -7,28 +7,39 @@
 
 namespace idx::detail::gpu {
 
+// Places in a grouped list have 32 bits.
+inline constexpr int64_t most_reduced_indices = 4'000'000'000;
+
 template <device_call C, class Fold, bool MayReorder>
-void run_reduce(C& c, const addressing& a, const Fold& fold, std::bool_constant<MayReorder> /*may_reorder*/) {
-  if (a.positions.size > UINT32_MAX) {
-    fail<value_error>(c.operation, "a reduction on the GPU takes at most ", UINT32_MAX, " indices, not ", a.positions.size);
+void run_reduce(C& c, const addressing& a, const Fold& fold,
+                std::bool_constant<MayReorder> /*may_reorder*/) {
+  if (a.positions.size > most_reduced_indices) {
+    fail<value_error>(c.operation, "a reduction on the GPU takes at most ", most_reduced_indices,
+                      " indices, not ", a.positions.size);
   }
-  const slot_reader reader = reader_for(c, a);
-  const fold_target<Fold> target{fold, reader.report, a.table, a.slots, all_columns(a), 0, 0, a.columns()};
+  const key_source keys = key_source::of(c, a);
+  const slot_reader& reader = keys.reader;
+  const fold_target<Fold> target{fold, reader.report, a.table, a.slots, all_columns(a), 0,
+                                 0,    a.columns()};
   if (c.settings.taken != nullptr) *c.settings.taken = route::grouped;
   const bool automatic = c.settings.forced == route::automatic;
+  if constexpr (carries_values<Fold>) {
+    if (automatic && suits_block_a_slot<Fold>(c, a)) return fold_few_slots(c, a, reader, target);
+  }
   if (automatic && suits_search(a)) return fold_small(c, a, reader, target);
-  if (c.settings.unique) return fold_unique(c, a, reader, target);
+  if (c.settings.unique) return fold_unique(c, a, keys, target);
   bool batches = false;
   if constexpr (carries_values<Fold>) {
-    batches = automatic && can_carry<Fold>(a) && suits_batches(c, a) && a.batch_positions < reader.size;
+    batches =
+        automatic && can_carry<Fold>(a) && suits_batches(c, a) && a.batch_positions < reader.size;
   }
   if constexpr (MayReorder) {
-    if (!batches && try_atomics(c, a, reader, fold)) return;
+    if (!batches && try_atomics(c, a, keys, fold)) return;
   }
   if constexpr (carries_values<Fold>) {
-    if (can_carry<Fold>(a)) return fold_elements(c, a, reader, target);
+    if (can_carry<Fold>(a)) return fold_elements(c, a, keys, target);
   }
-  fold_rows(c, a, reader, target);
+  fold_rows(c, a, keys, target);
 }
 
 }  // namespace idx::detail::gpu

@@ -40,7 +40,9 @@ struct upper_lists {
     const uint64_t so_far = end - slot_start;
 #pragma unroll 1
     for (int level = 0; level < upper_levels; ++level) {
-      if (r.closes ? so_far <= 1U << level_shift(level) : so_far % (uint64_t{1} << level_shift(level + 1)) != 0) return;
+      if (r.closes ? so_far <= 1U << level_shift(level)
+                   : so_far % (uint64_t{1} << level_shift(level + 1)) != 0)
+        return;
       lists[level][atomicAdd(&found->upper_runs[level], 1)] = {key, slot_start, end, r.closes};
     }
   }
@@ -96,7 +98,8 @@ class tile_runs {
     const int slot = opens ? candidate - followers : slot_at(candidate * run_length);
     slot_start = slot == 0 ? first_start_ : begin_ + heads_[slot];
     int start = heads_[slot];
-    if (!opens) start = candidate * run_length + static_cast<int>((slot_start - begin_) % run_length);
+    if (!opens)
+      start = candidate * run_length + static_cast<int>((slot_start - begin_) % run_length);
     const int left = heads_[slot + 1] - start;
     const bool exists = start < tile && left > 0 && opens == (begin_ + start == slot_start);
     return {begin_ + start, exists ? lesser<int>(left, run_length) : 0, opens, left <= run_length};
@@ -151,22 +154,24 @@ struct fold_target {
   int64_t width = 1;
   state* partials[upper_levels] = {};
 
-  [[nodiscard]] __device__ byte* row(uint32_t key) const { return table + locate(slots, first_slot + key)[0]; }
+  [[nodiscard]] __device__ byte* row(uint32_t key) const {
+    return table + slots.at(first_slot + key)[0];
+  }
 
-  [[nodiscard]] __device__ state& partial(int level, uint32_t start, bool opens, int64_t column) const {
+  [[nodiscard]] __device__ state& partial(int level, uint32_t start, bool opens,
+                                          int64_t column) const {
     return partials[level][partial_place(start, opens, level) * width + column];
   }
 };
-
-// How many values of a type a thread loads before it uses the first.
-template <class T>
-inline constexpr int batch_of = static_cast<int>(greater<size_t>(lesser<size_t>(64 / sizeof(T), 16), 1));
 
 // A thread folds one column of one upper run.
 template <class Fold>
 struct fold_upper {
   static constexpr int threads = 128;
   using state = typename Fold::state;
+  static constexpr int resident_threads = 512;
+  static constexpr int batch =
+      sizeof(state) <= 4 ? 32 : greater<int>(128 / sizeof(state), 1);  // loads in flight
   fold_target<Fold> target;
   upper_lists upper;
   int level;
@@ -175,7 +180,8 @@ struct fold_upper {
   __device__ void operator()() const {
     if (target.earlier.is_shut()) return;
     const int64_t tasks = upper.found->upper_runs[level] * target.width;
-    for (int64_t task = block() * threads + thread(); task < tasks; task += int64_t{gridDim.x} * threads) {
+    for (int64_t task = block() * threads + thread(); task < tasks;
+         task += int64_t{gridDim.x} * threads) {
       int64_t item = task;
       const int64_t column = columns.split(item);
       fold_one(upper.lists[level][item], column);
@@ -186,24 +192,25 @@ struct fold_upper {
     const int shift = level_shift(level);
     const uint32_t last = (r.end - r.slot_start - 1) >> shift;
     const uint32_t first = last / run_length * run_length;
-    const auto start_of = [&](uint32_t piece) { return r.slot_start + (piece << shift); };
-    state total = target.partial(level, start_of(first), first == 0, column);
-    for (uint32_t piece = first + 1; piece <= last; piece += batch_of<state>) {
-      state more[batch_of<state>];
+    const uint32_t start = r.slot_start + (first << shift);
+    const state* next = &target.partial(level, start, false, column);
+    state total = target.partial(level, start, first == 0, column);
+    const auto step = static_cast<int>(2 * target.width);
+#pragma unroll 1
+    for (int left = static_cast<int>(last - first); left > 0; left -= batch, next += batch * step) {
+      state more[batch];
 #pragma unroll
-      for (int i = 0; i < batch_of<state>; ++i) {
-        more[i] = target.partial(level, start_of(lesser(piece + i, last)), false, column);
-      }
+      for (int i = 0; i < batch; ++i) more[i] = next[lesser(i + 1, left) * step];
 #pragma unroll
-      for (int i = 0; i < batch_of<state>; ++i) {
-        if (piece + i <= last) total = target.fold.join(total, more[i]);
+      for (int i = 0; i < batch; ++i) {
+        if (i < left) total = target.fold.join(total, more[i]);
       }
     }
     if (first == 0 && r.closes) {
       store(target.row(r.key) + target.columns.at(target.first_column + column)[0],
             target.fold.finish(total, r.end - r.slot_start));
     } else {
-      target.partial(level + 1, start_of(first), first == 0, column) = total;
+      target.partial(level + 1, start, first == 0, column) = total;
     }
   }
 };
@@ -214,7 +221,9 @@ class upper_folds {
  public:
   upper_folds(context& c, fold_target<Fold>& target, verdicts* found, int64_t size)
       : c_{c}, size_{size}, lists_{found, {}} {
-    const auto partials = [&](int l) { return std::pair{&target.partials[l], 2 * (most_runs(l) + 1) * target.width}; };
+    const auto partials = [&](int l) {
+      return std::pair{&target.partials[l], 2 * (most_runs(l) + 1) * target.width};
+    };
     const auto list = [&](int l) { return std::pair{&lists_.lists[l], 2 * most_runs(l)}; };
     c.carve(partials(0), partials(1), partials(2), list(0), list(1), list(2));
   }
@@ -225,7 +234,8 @@ class upper_folds {
     using body = fold_upper<Fold>;
     for (int level = 0; level < upper_levels && most_runs(level) > 0; ++level) {
       c_.launch(body{target, lists_, level, splitter::of(target.width)},
-                lesser(divide_up(most_runs(level) * target.width, body::threads), c_.full_grid(body::threads)));
+                lesser(divide_up(most_runs(level) * target.width, body::threads),
+                       c_.resident_blocks<body>()));
     }
   }
 

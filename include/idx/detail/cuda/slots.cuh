@@ -6,191 +6,208 @@
 
 namespace idx::detail::gpu {
 
-// One operand of a layout of up to three axes, small enough to keep several in a kernel's parameters.
-struct short_walk {
-  static constexpr int limit = 3;
-  int rank = 1;
-  divisor extents[limit - 1] = {};
-  int64_t strides[limit] = {};
+// Kernels hold slots as 32-bit keys. A larger table is taken one window after another.
+inline constexpr int64_t window_slots = narrow_limit;
+inline constexpr uint32_t dropped = ~0U;  // the key of what is left out
 
-  template <int Operands>
-  static short_walk of(const layout<Operands>& walk, int operand) {
-    short_walk result{.rank = walk.rank};
+// How many of `size` positions lie at or after `first`, as far as an int can say.
+__device__ inline int left_of(int64_t size, int64_t first) {
+  return static_cast<int>(lesser<int64_t>(size - first, narrow_limit));
+}
+
+// The part of a key that its position gives, over up to three axes, as a sum of quotients.
+struct batch_offsets {
+  static constexpr int limit = 3;
+  divisor extents[limit - 1] = {};  // past the rank, each gives 0
+  uint32_t weights[limit] = {};
+
+  static batch_offsets of(const layout<1>& walk) {
+    batch_offsets result;
     for (int d = 0; d < walk.rank; ++d) {
-      result.strides[d] = walk.stride(d, operand);
-      if (d + 1 < walk.rank) result.extents[d] = walk.axes[d].extent;
+      if (d > 0) result.extents[d - 1] = walk.axes[d - 1].extent;
+      result.weights[d] = static_cast<uint32_t>(
+          walk.stride(d) - (d > 0 ? walk.extent(d - 1) * walk.stride(d - 1) : 0));
     }
     return result;
   }
 
-  [[nodiscard]] __device__ int64_t at(int64_t position) const {
-    if (rank == 1) return position * strides[0];
-    const int64_t rest = extents[0].divide(position);
-    const int64_t inner = (position - rest * extents[0].value) * strides[0];
-    if (rank == 2) return inner + rest * strides[1];
-    const int64_t last = extents[1].divide(rest);
-    return inner + (rest - last * extents[1].value) * strides[1] + last * strides[2];
+  [[nodiscard]] __device__ uint32_t at(uint32_t position) const {
+    const uint32_t line = extents[0].divide_narrow(position);
+    return position * weights[0] + line * weights[1] + extents[1].divide_narrow(line) * weights[2];
   }
 };
 
-// Turns positions into slots, and reports bad indices. It takes a few keys of few axes, so that
-// kernels stay small; `reader_for` flattens any others beforehand.
+// Turns positions into keys, and reports bad indices. It takes a few contiguous arrays of 32- or
+// 64-bit indices, since anything more general costs a kernel its registers. `key_source` lists the
+// others.
 struct slot_reader {
   static constexpr int limit = 3;
-  struct key {
+  struct array {
     const byte* data;
-    short_walk memory;
-    short_walk own_position;
     axis_rule rule;
-    int64_t multiplier;
-    index_type type;
+    uint32_t multiplier;
+    bool wide;
   };
 
   int64_t size = 0;  // positions
   int count = 0;
   bool batched = false;
-  bool plain = false;  // each key is a contiguous list of int32 or int64
   gate report;
-  short_walk batch;
-  key keys[limit] = {};
+  batch_offsets batch;
+  array arrays[limit] = {};
 
-  // A list that an earlier kernel made. What is not in [0, slots) is left out.
+  // A list that an earlier kernel makes. What is not in [0, slots) is left out.
   template <class Slot>
   static slot_reader of_list(const Slot* list, int64_t size, int64_t slots, const gate& g) {
-    slot_reader reader{size, 1, false, true, g, {}, {}};
-    reader.keys[0] = {reinterpret_cast<const byte*>(list), {1, {}, {sizeof(Slot)}}, {},
-                      {slots, bounds::skip, true, false, 0}, 1, {sizeof(Slot), true}};
-    return reader;
+    const axis_rule rule{lesser(slots, window_slots), bounds::skip, true, false, 0};
+    return {size, 1,  false,
+            g,    {}, {{reinterpret_cast<const byte*>(list), rule, 1, sizeof(Slot) == 8}}};
   }
 
-  // Reads the positions first + i * step that lie below `end`. A slot is negative where there is
-  // none. Returns whether all indices were valid.
+  // The keys of the positions first + i * step, for each i * step below `left`.
   template <int Count>
-  __device__ __forceinline__ bool read(int64_t first, int step, int64_t end, int64_t (&slots)[Count]) const {
-    const int left = static_cast<int>(greater<int64_t>(lesser<int64_t>(end - first, step * Count), 0));
-    const unsigned unusual = plain ? read_plain(first, step, left, slots) : ~0U;
-    bool valid = true;
+  __device__ __forceinline__ void read(int64_t first, int step, int left,
+                                       uint32_t (&keys)[Count]) const {
+    read_in_range(first, step, left, keys);
+    uint32_t bits = 0;
 #pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      if (i * step >= left) {
-        slots[i] = left_out;
-      } else if ((unusual >> i & 1U) != 0) {
-        slots[i] = slot_at(first + i * step);
-        valid &= slots[i] != out_of_range;
-      }
-    }
-    return valid;
-  }
-
-  // Any key and any index. It stays out of line, so that the usual case keeps its registers.
-  [[nodiscard]] __device__ __noinline__ int64_t slot_at(int64_t position) const {
-    int64_t slot = batch.at(position);
+    for (const uint32_t key : keys) bits |= key;
+    if (__builtin_expect(static_cast<int>(bits) >= 0, 1) || left <= 0 ||
+        (count == 1 && arrays[0].rule.mode == bounds::skip))
+      return;
+    uint32_t in_memory[Count];
+#pragma unroll
+    for (int i = 0; i < Count; ++i) in_memory[i] = keys[i];
 #pragma unroll 1
-    for (int k = 0; k < count; ++k) {
-      const key& from = keys[k];
-      const int64_t index = from.type.read(from.data + from.memory.at(position));
-      const int64_t place = from.rule.place(index);
-      if (place == out_of_range) {
-        report(from.rule.fault_of(index, from.own_position.at(position)), k);
-        return out_of_range;
-      }
-      slot = (slot | place) < 0 ? left_out : slot + place * from.multiplier;
+    for (int i = 0; i < Count && i * step < left; ++i) {
+      if (in_memory[i] == dropped) in_memory[i] = stray_key(first + i * step);
     }
-    return slot;
+#pragma unroll
+    for (int i = 0; i < Count; ++i) keys[i] = in_memory[i];
   }
 
  private:
-  // Returns a bit for each position that has an index outside its axis.
+  __device__ __forceinline__ static uint32_t extended(uint32_t key, uint32_t index,
+                                                      const array& from) {
+    return static_cast<int>(index | key) < 0 ? dropped : key + index * from.multiplier;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ uint32_t stray_key(int64_t position) const {
+    uint32_t key = batch.at(static_cast<uint32_t>(position));
+#pragma unroll 1
+    for (int k = 0; k < count; ++k) {
+      const array& from = arrays[k];
+      const int64_t index = from.wide ? load<int64_t>(from.data + 8 * position)
+                            : from.rule.is_signed
+                                ? int64_t{load<int32_t>(from.data + 4 * position)}
+                                : int64_t{load<uint32_t>(from.data + 4 * position)};
+      const int64_t place =
+          index >= 0 && index < from.rule.size ? index : from.rule.judge_stray(index);
+      if (place == out_of_range) report(from.rule.fault_of(index, position), k);
+      key = extended(key, static_cast<uint32_t>(place), from);
+    }
+    return key;
+  }
+
+  // Drops what has an index outside its axis.
   template <int Count>
-  __device__ __forceinline__ unsigned read_plain(int64_t first, int step, int left, int64_t (&slots)[Count]) const {
-    unsigned unusual = read_key(keys[0], first, step, left, slots);
-    if (count == 1 && !batched) return unusual;  // then the multiplier is 1
+  __device__ __forceinline__ void read_in_range(int64_t first, int step, int left,
+                                                uint32_t (&keys)[Count]) const {
+    read_array(arrays[0], first, step, left, keys);
+    if (count == 1 && !batched) return;  // then the multiplier is 1
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
-      slots[i] = static_cast<uint64_t>(slots[i]) * keys[0].multiplier + (batched ? batch.at(first + i * step) : 0);
+      keys[i] = extended(batched ? batch.at(static_cast<uint32_t>(first) + i * step) : 0, keys[i],
+                         arrays[0]);
     }
 #pragma unroll 1
     for (int k = 1; k < count; ++k) {
-      int64_t index[Count];
-      unusual |= read_key(keys[k], first, step, left, index);
+      uint32_t index[Count];
+      read_array(arrays[k], first, step, left, index);
 #pragma unroll
-      for (int i = 0; i < Count; ++i) slots[i] += static_cast<uint64_t>(index[i]) * keys[k].multiplier;
+      for (int i = 0; i < Count; ++i) keys[i] = extended(keys[i], index[i], arrays[k]);
     }
-    return unusual;
   }
 
   template <int Count>
-  __device__ __forceinline__ static unsigned read_key(const key& from, int64_t first, int step, int left,
-                                                      int64_t (&index)[Count]) {
-    const auto as = [&]<class Index>(Index) {
-      const Index* list = reinterpret_cast<const Index*>(from.data) + first;
+  __device__ __forceinline__ static void read_array(const array& from, int64_t first, int step,
+                                                    int left, uint32_t (&index)[Count]) {
+    const auto as = [&]<class Word>(Word) {
+      const Word* list = reinterpret_cast<const Word*>(from.data) + first;
+      Word words[Count];
 #pragma unroll
-      for (int i = 0; i < Count; ++i) index[i] = i * step < left ? __ldcs(list + i * step) : 0;
+      for (int i = 0; i < Count; ++i)
+        words[i] = i * step < left ? __ldcs(list + i * step) : Word{dropped};
+#pragma unroll
+      for (int i = 0; i < Count; ++i) {
+        index[i] = words[i] < static_cast<uint32_t>(from.rule.size)
+                       ? static_cast<uint32_t>(words[i])
+                       : dropped;
+      }
     };
-    from.type.bytes == 8 ? as(int64_t{}) : as(int32_t{});
-    unsigned unusual = 0;
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      if (static_cast<uint64_t>(index[i]) >= static_cast<uint64_t>(from.rule.size)) unusual |= 1U << i;
-    }
-    return unusual;
+    from.wide ? as(uint64_t{}) : as(uint32_t{});
   }
 };
 
-// Adds one key of any type and layout to a list of slots. Key 0 starts the list.
-struct flatten_key {
+// Adds one array of any type and layout to a list of slots. The first starts the list from the
+// batch.
+template <class Slot>
+struct list_slots {
   lowered_key key;
   layout<1> batch;
   int number;
-  int64_t* slots;
+  Slot* slots;
 
   __device__ void operator()(int64_t position, const gate& report) const {
-    int64_t slot = number == 0 ? batch.at(position)[0] : slots[position];
+    constexpr bool narrow = sizeof(Slot) == 4;
+    const auto find = [&](const auto& walk) {
+      return narrow ? walk.at_narrow(static_cast<uint32_t>(position)) : walk.at(position);
+    };
+    int64_t slot = number == 0 ? find(batch)[0] : slots[position];
     if (key.data != nullptr) {
-      const offsets<2> at = key.walk.at(position);
+      const offsets<2> at = find(key.walk);
       const int64_t index = key.type.read(key.data + at[lowered_key::memory]);
       const int64_t place = key.rule.place(index);
-      if (place == out_of_range) report(key.rule.fault_of(index, at[lowered_key::own_position]), number);
+      if (place == out_of_range)
+        report(key.rule.fault_of(index, at[lowered_key::own_position]), number);
       slot = (slot | place) < 0 ? left_out : slot + place * key.multiplier;
     }
-    slots[position] = slot;
+    slots[position] = static_cast<Slot>(slot);
   }
 };
 
-template <device_call C>
-int64_t* flatten(C& c, const addressing& a) {
-  auto* slots = c.template scratch<int64_t>(a.positions.size);
+// Checks every index, and lists each position's slot, or a negative number.
+template <class Slot, device_call C>
+Slot* listed_slots(C& c, const addressing& a) {
+  auto* slots = c.template scratch<Slot>(a.positions.size);
   for (int k = 0; k < greater(static_cast<int>(a.keys.size()), 1); ++k) {
     run_each(c, a.positions.size,
-             flatten_key{a.keys.empty() ? lowered_key{} : a.keys[k], a.batch, k, slots});
+             list_slots<Slot>{a.keys.empty() ? lowered_key{} : a.keys[k], a.batch, k, slots});
   }
   return slots;
 }
 
-inline bool is_read_in_place(const addressing& a) {
-  return a.keys.size() <= slot_reader::limit && a.batch.rank <= short_walk::limit &&
-         std::all_of(a.keys.begin(), a.keys.end(), [](const lowered_key& key) {
-           return key.walk.rank <= short_walk::limit;
-         });
-}
+// Narrows the slots of one window to keys.
+struct list_window {
+  const int64_t* slots;
+  int64_t start;
+  uint32_t* keys;
 
-template <device_call C>
-slot_reader reader_for(C& c, const addressing& a) {
-  const gate g = a.can_fail() ? c.open_gate() : c.earlier_gate();
-  if (!is_read_in_place(a)) {
-    return slot_reader::of_list(flatten(c, a), a.positions.size, a.slots.size, g);
+  __device__ void operator()(int64_t position, const gate& /*report*/) const {
+    const int64_t key = slots[position] - start;
+    keys[position] = key >= 0 && key < window_slots ? static_cast<uint32_t>(key) : dropped;
   }
-  slot_reader reader{a.positions.size, 0, a.batch.stride_bits(0) != 0, false, g,
-                     short_walk::of(a.batch, 0), {}};
-  for (const lowered_key& key : a.keys) {
-    reader.keys[reader.count++] = {key.data, short_walk::of(key.walk, lowered_key::memory),
-                                   short_walk::of(key.walk, lowered_key::own_position),
-                                   key.rule, key.multiplier, key.type};
-  }
-  reader.plain = !a.keys.empty() && std::all_of(a.keys.begin(), a.keys.end(), [](const lowered_key& key) {
-    return key.walk.rank == 1 && key.walk.stride(0) == key.type.bytes && key.type.bytes >= (key.type.is_signed ? 4 : 8);
-  });
-  return reader;
+};
+
+inline bool is_read_in_place(const addressing& a) {
+  const auto is_plain = [](const lowered_key& key) {
+    return key.walk.rank == 1 && (key.walk.size == 1 || key.walk.stride(0) == key.type.bytes) &&
+           key.type.bytes >= 4 && is_narrow(key.rule.size) && !key.rule.moves_strays();
+  };
+  return !a.keys.empty() && a.keys.size() <= slot_reader::limit && a.slots.size <= window_slots &&
+         (a.batch.stride_bits(0) == 0 ||
+          (a.batch.rank <= batch_offsets::limit && is_narrow(a.batch.size))) &&
+         std::all_of(a.keys.begin(), a.keys.end(), is_plain);
 }
 
 struct check_kernel {
@@ -199,22 +216,69 @@ struct check_kernel {
   slot_reader reader;
 
   __device__ void operator()() const {
-    int64_t slots[each];
-    reader.read(block() * threads * each + thread(), threads, reader.size, slots);
+    const int64_t first = block() * threads * each + thread();
+    uint32_t keys[each];
+    reader.read(first, threads, left_of(reader.size, first), keys);
   }
 };
 
-// A pass of its own, for the routes that write as they read.
-template <device_call C>
-void check_first(C& c, const addressing& a, slot_reader reader) {
-  if (!a.can_fail() || !is_read_in_place(a)) return;
-  reader.batched = false;
-  c.launch(check_kernel{reader}, divide_up(reader.size, check_kernel::threads * check_kernel::each));
-}
+// Where a call's kernels get their keys: from the caller's arrays, or from a list made beforehand.
+struct key_source {
+  slot_reader reader;
+  bool is_checked = true;
+  const int64_t* wide_slots = nullptr;  // where there are several windows; then `reader` sees none
+
+  template <class Slot>
+  static key_source of_list(const Slot* list, int64_t size, int64_t slots, const gate& g) {
+    key_source source{slot_reader::of_list(list, size, slots, g)};
+    if constexpr (sizeof(Slot) == 8) source.wide_slots = slots > window_slots ? list : nullptr;
+    return source;
+  }
+
+  template <device_call C>
+  static key_source of(C& c, const addressing& a) {
+    const int64_t size = a.positions.size;
+    if (!is_read_in_place(a)) {
+      const gate g = c.open_gate();
+      return is_narrow(size) && a.slots.size <= window_slots
+                 ? of_list(listed_slots<int32_t>(c, a), size, a.slots.size, g)
+                 : of_list(listed_slots<int64_t>(c, a), size, a.slots.size, g);
+    }
+    slot_reader reader{
+        size, 0, a.batch.stride_bits(0) != 0, a.can_fail() ? c.open_gate() : c.earlier_gate(),
+        {},   {}};
+    if (reader.batched) reader.batch = batch_offsets::of(a.batch);
+    for (const lowered_key& key : a.keys) {
+      reader.arrays[reader.count++] = {key.data, key.rule, static_cast<uint32_t>(key.multiplier),
+                                       key.type.bytes == 8};
+    }
+    return {reader, !a.can_fail()};
+  }
+
+  // A pass of its own, for the routes that write as they read.
+  template <device_call C>
+  void check_first(C& c) const {
+    if (is_checked) return;
+    check_kernel body{reader};
+    body.reader.batched = false;
+    c.launch(body, divide_up(reader.size, check_kernel::threads * check_kernel::each));
+  }
+
+  // Calls `visit` with each window's first slot and its reader.
+  template <device_call C, class Visit>
+  void for_windows(C& c, int64_t slots, Visit visit) const {
+    auto* keys = wide_slots != nullptr ? c.template scratch<uint32_t>(reader.size) : nullptr;
+    for (int64_t start = 0; start < slots; start += window_slots) {
+      if (keys != nullptr) run_each(c, reader.size, list_window{wide_slots, start, keys});
+      visit(start, keys != nullptr ? slot_reader::of_list(keys, reader.size, slots, reader.report)
+                                   : reader);
+    }
+  }
+};
 
 template <device_call C>
 void run_check(C& c, const addressing& a) {
-  if (a.can_fail()) check_first(c, a, reader_for(c, a));
+  if (a.can_fail()) key_source::of(c, a).check_first(c);
 }
 
 }  // namespace idx::detail::gpu

@@ -32,7 +32,8 @@ struct totals_kernel {
     }
     int64_t own = 0;
 #pragma unroll 4
-    for (int64_t i = block() * span + thread(); i < end; i += threads) own = join(own, job.term(i, report));
+    for (int64_t i = block() * span + thread(); i < end; i += threads)
+      own = join(own, job.term(i, report));
     block_prefix<threads>(own, total, join);
     scan_blocks<threads>(report, total, starts, publish, join);
   }
@@ -43,8 +44,9 @@ void run_counts(C& c, const counts_job& job, int64_t* count) {
   constexpr int threads = totals_kernel::threads;
   const int64_t span = round_up(greater(divide_up(job.size, c.full_grid(threads)), 1), threads);
   const int64_t blocks = greater(divide_up(job.size, span), 1);
-  totals_kernel body{job, span, c.template scratch<int64_t>(blocks), {{count, c.mailbox(), nullptr}},
-                     c.open_gate(), false};
+  totals_kernel body{
+      job,           span, c.template scratch<int64_t>(blocks), {{count, c.mailbox(), nullptr}},
+      c.open_gate(), false};
   c.launch(body, blocks);
   body.running = true;
   if (job.ends != nullptr) c.launch(body, blocks);

@@ -40,11 +40,11 @@ inline constexpr int64_t most_search_steps = 32 * mib;
 inline constexpr int64_t least_repeats_to_claim = 1;
 
 // Grouping
-inline constexpr int64_t least_span = 2048;       // positions a block
-inline constexpr int most_spans_unscanned = 32;   // each block adds up so few histograms itself
-inline constexpr int bucket_bits = 9;             // as many buckets as fill the device twice
+inline constexpr int64_t least_positions_to_look_for_order = 1 * mib;
+inline constexpr int64_t least_positions_to_own_bins = 256 * kib;
+inline constexpr int owned_bin_bits = 9;                   // as many bins as fill the device twice
 inline constexpr int64_t most_batch_positions = 16 * kib;  // for a block, however few there are
-inline constexpr int long_run = 64;               // started first, so that none is left for the end
+inline constexpr int long_run = 64;  // started first, so that none is left for the end
 
 // Atomics
 inline constexpr int64_t most_atomic_row_bytes = 16;
