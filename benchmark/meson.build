@@ -23,3 +23,6 @@ foreach space, source : spaces
   )
   benchmark(space, program, args: cases, timeout: 0, verbose: true)
 endforeach
+
+scaling = executable('idx_scaling', 'scaling.cpp', dependencies: idx_dep)
+benchmark('modelled scaling', scaling, timeout: 0, verbose: true)

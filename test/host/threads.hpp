@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstddef>
 #include <numeric>
+#include <stdexcept>
 #include <thread>
 #include <vector>
 
@@ -117,6 +118,16 @@ TEST_CASE("a process may fork while another thread is in a call", "[threads]") {
   }};
   for (int round = 0; round < 10; ++round) REQUIRE(status_after_fork(work, idx::host{}) == 0);
   CHECK(wrong == 0);
+}
+
+TEST_CASE("an exception from a user's predicate reaches the caller", "[threads]") {
+  idx::thread_pool pool{3};
+  const auto refuses_last = [](float x) {
+    return x < 999'999 ? true : throw std::domain_error{"last"};
+  };
+  CHECK_THROWS_AS(idx::nonzero(idx::host{pool}, iota<float>(1'000'000), refuses_last),
+                  std::domain_error);
+  CHECK(job{}.is_right_on(idx::host{pool}));
 }
 
 // Claims many threads, but runs the tasks one by one from the last: none may wait for another.

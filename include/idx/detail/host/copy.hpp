@@ -59,11 +59,14 @@ class tiled_copy {
     for (int d = first + 1; d < walk.rank; ++d) {
       if (d != second) rest_.wrap(walk.extent(d), walk.axes[d].stride);
     }
-    const bool transposes = across_.extent > 1 && source_step(second) != 0 && item_ < cache_line &&
-                            source_step(first) > greater(source_step(second), cache_line);
-    along_.cut(transposes ? 64 : greater(line_bytes / item_, 1));
+    transposes_ = across_.extent > 1 && source_step(second) != 0 && item_ < cache_line &&
+                  source_step(first) > greater(source_step(second), cache_line);
+    along_.cut(transposes_ ? 64 : greater(line_bytes / item_, 1));
     across_.cut(greater(tile_bytes / (along_.tile * item_), 1));
-    if (along_.tile < 8 && across_.tile > along_.tile && !shuffle_) std::swap(along_, across_);
+    if (along_.tile < 8 && across_.tile > along_.tile && !shuffle_) {
+      std::swap(along_, across_);
+      transposes_ = false;
+    }
   }
 
   [[nodiscard]] int64_t tiles() const { return along_.tiles * across_.tiles * rest_.size; }
@@ -76,8 +79,11 @@ class tiled_copy {
     const int64_t row = tile / along_.tiles % across_.tiles * across_.tile;
     offsets<3> at = rest_.at(tile / along_.tiles / across_.tiles);
     for (int k = 0; k < 3; ++k) at.of[k] += column * along_.stride[k] + row * across_.stride[k];
-    for (int64_t rows = lesser(across_.tile, across_.extent - row); rows > 0; --rows) {
-      copy_line(at, lesser(along_.tile, along_.extent - column));
+    const int64_t rows = lesser(across_.tile, across_.extent - row);
+    const int64_t count = lesser(along_.tile, along_.extent - column);
+    if (transposes_ && job_.selected == nullptr && rows >= 8) return transpose(at, rows, count);
+    for (int64_t i = 0; i < rows; ++i) {
+      copy_line(at, count);
       for (int k = 0; k < 3; ++k) at.of[k] += across_.stride[k];
     }
   }
@@ -127,6 +133,24 @@ class tiled_copy {
     }
   }
 
+  // Lines of the source that lie a power of two apart would evict each other while they are read,
+  // so each is read once, into a buffer.
+  void transpose(const offsets<3>& at, int64_t rows, int64_t count) const {
+    alignas(cache_line) byte buffer[tile_bytes];
+    const stepped source{job_.source + at[from], along_.stride[from]};
+    const stepped staged{buffer, rows * item_};
+    const int64_t span = (rows - 1) * across_.stride[from];
+    for (int64_t j = 0; j < count; ++j) {
+      if (j + 8 < count) prefetch_item(source[j + 8] + lesser(span, 0), absolute(span) + item_);
+      move_line({staged[j], item_}, {source[j], across_.stride[from]}, rows, item_);
+    }
+    const stepped target{job_.target + at[to], across_.stride[to]};
+    for (int64_t i = 0; i < rows; ++i) {
+      if (i + 4 < rows) prefetch_item(target[i + 4], count * along_.stride[to]);
+      move_line({target[i], along_.stride[to]}, {buffer + i * item_, staged.stride}, count, item_);
+    }
+  }
+
   void copy_line(const offsets<3>& at, int64_t count) const {
     const stepped target{job_.target + at[to], along_.stride[to]};
     const stepped source{job_.source + at[from], along_.stride[from]};
@@ -145,6 +169,7 @@ class tiled_copy {
   axis along_;
   axis across_;
   layout<3> rest_;
+  bool transposes_ = false;
   std::optional<line_shuffle> shuffle_;
 };
 

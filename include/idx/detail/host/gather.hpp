@@ -1,6 +1,7 @@
 // The gather engine: each task reads blocks of slots, and moves their rows strip by strip.
 #pragma once
 
+#include "copy.hpp"
 #include "slot_reader.hpp"
 #include "strips.hpp"
 
@@ -68,7 +69,7 @@ inline void prefetch_next_stretch(const addressing& a, const strip& next, range 
   for (int64_t b = begin; b < end; b += cache_line) prefetch_far(stretch + b);
 }
 
-inline void run_gather(context& c, const addressing& a, const constant_item& fill) {
+inline void gather_rows(const context& c, const addressing& a, const constant_item& fill) {
   const strips all{a, widest_to_move(a.item)};
   const int64_t row_work = all.widest() * a.item + work_per_index;
   const int64_t block = std::clamp(work_per_lane / row_work, int64_t{1}, block_size);
@@ -100,6 +101,36 @@ inline void run_gather(context& c, const addressing& a, const constant_item& fil
       if (++fast == period) fast = 0, ++slow;
     }
   });
+}
+
+// Rows that are scattered over the table, and that are each read several times, are worth putting
+// together first.
+inline bool repays_packing(const addressing& a) {
+  const bool scattered = a.inner.rank > 1 || a.inner.stride(0, addressing::in_table) != a.item;
+  return scattered && a.inner.size >= 8 && a.outer.size == 1 && a.slots.size > 0 &&
+         a.positions.size >= 2 * a.slots.size && a.slots.rank + a.inner.rank <= max_rank &&
+         a.positions.size * a.inner.size * a.item >= near_bytes;
+}
+
+inline addressing with_packed_table(context& c, const addressing& a) {
+  tensor table{a.table, a.item, {}, {}};
+  for (int d = a.slots.rank - 1; d >= 0; --d) table.add_dim(a.slots.extent(d), a.slots.stride(d));
+  for (int d = a.inner.rank - 1; d >= 0; --d) table.add_dim(a.inner.extent(d), a.inner.stride(d));
+  addressing packed = a;
+  packed.table = c.scratch_for<byte>(table.size(), a.item);
+  run_copy(c, copy_job{dense(packed.table, a.item, table.shape), table});
+  packed.inner = {};
+  for (int d = 0; d < a.inner.rank; ++d) {
+    packed.inner.wrap(a.inner.extent(d),
+                      {{packed.inner.size * a.item, a.inner.stride(d, addressing::in_dense)}});
+  }
+  packed.slots = {};
+  packed.slots.wrap(a.slots.size, {{a.inner.size * a.item}});
+  return packed;
+}
+
+inline void run_gather(context& c, const addressing& a, const constant_item& fill) {
+  repays_packing(a) ? gather_rows(c, with_packed_table(c, a), fill) : gather_rows(c, a, fill);
 }
 
 }  // namespace idx::detail::host

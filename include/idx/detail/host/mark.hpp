@@ -1,6 +1,7 @@
 // The compact engine's first pass: a bit for each element that passes a test, and their counts.
 #pragma once
 
+#include "mark_permuted.hpp"
 #include "movers.hpp"
 
 namespace idx::detail::host {
@@ -74,17 +75,34 @@ class marking {
 
   // The ones before each chunk, and then in all. `words` may be null.
   const int64_t* run(uint64_t* words) {
-    auto* starts = c_.scratch_for<int64_t>(chunks() + 1);
-    starts[0] = 0;
-    c_.parallel(chunks(), [&](int64_t i) { starts[i + 1] = mark_chunk(i, words); });
-    std::partial_sum(starts, starts + chunks() + 1, starts);
-    return starts;
+    return total([&](int64_t chunk) { return mark_chunk(chunk, words); });
+  }
+
+  // The same, for bits that are there already.
+  const int64_t* recount(const uint64_t* words) {
+    return total([&](int64_t chunk) {
+      const range own{chunk * chunk_ / 64, divide_up(lesser((chunk + 1) * chunk_, size()), 64)};
+      return dispatch<isa::avx2>(c_.level, [=](auto /*isa*/) IDX_MELT {
+        int64_t ones = 0;
+        for (int64_t w = own.begin; w < own.end; ++w) ones += count_ones(words[w]);
+        return ones;
+      });
+    });
   }
 
  private:
   static constexpr int64_t buffer_bytes = 8192;
 
   [[nodiscard]] bool is_dense() const { return walk_.rank == 1 && walk_.stride(0) == test_.item; }
+
+  template <class Count>
+  const int64_t* total(const Count& ones_in) {
+    auto* starts = c_.scratch_for<int64_t>(chunks() + 1);
+    starts[0] = 0;
+    c_.parallel(chunks(), [&](int64_t i) { starts[i + 1] = ones_in(i); });
+    std::partial_sum(starts, starts + chunks() + 1, starts);
+    return starts;
+  }
 
   int64_t mark_chunk(int64_t chunk, uint64_t* words) const {
     alignas(cache_line) byte near[buffer_bytes];
@@ -122,8 +140,20 @@ class marking {
 
 inline bitmap mark(context& c, const tensor& x, const marker& test, int64_t* count) {
   marking pass{c, x, test};
-  auto* words = c.scratch_for<uint64_t>(divide_up(pass.size(), 64));
-  const int64_t* starts = pass.run(words);
+  const int64_t size = divide_up(pass.size(), 64);
+  auto* words = c.scratch_for<uint64_t>(size);
+  const int64_t* starts = nullptr;
+  if (bit_permutation::suits(x)) {
+    const bit_permutation permutation{x};
+    auto* marked = c.scratch_for<uint64_t>(size + 1);
+    marked[size] = 0;
+    marking{c, permutation.reordered(), test}.run(marked);
+    c.split(size, 8, [&](range part) { std::fill(words + part.begin, words + part.end, 0); });
+    permutation.apply(c, marked, words);
+    starts = pass.recount(words);
+  } else {
+    starts = pass.run(words);
+  }
   c.post_count(starts[pass.chunks()], count);
   return {words, starts, starts + pass.chunks(), pass.size(), pass.chunk()};
 }

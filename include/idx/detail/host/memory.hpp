@@ -107,13 +107,15 @@ struct block_terms {
   [[nodiscard]] void* take() const {
     if (resource != nullptr) return resource->allocate(bytes, alignment);
     if (is_cached()) return cache.take(bytes);
-    return is_plain() ? ::operator new(bytes) : ::operator new(bytes, std::align_val_t{alignment});
+    if (is_plain()) return ::operator new(bytes);  // clang 14 would run both arms of a ?:
+    return ::operator new(bytes, std::align_val_t{alignment});
   }
 
   void operator()(void* block) const {
     if (resource != nullptr) return resource->deallocate(block, bytes, alignment);
     if (is_cached()) return cache.give(block, bytes);
-    is_plain() ? ::operator delete(block) : ::operator delete(block, std::align_val_t{alignment});
+    if (is_plain()) return ::operator delete(block);
+    ::operator delete(block, std::align_val_t{alignment});
   }
 
  private:

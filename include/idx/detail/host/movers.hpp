@@ -110,10 +110,10 @@ template <class To, class From>
   const From from = source;
   with_mover(bytes, [&](const auto move) IDX_MELT {
     for_each_prefetched(
-        count, writes_listed || reads_listed ? ahead : 0,
+        count, ahead,
         [&](int64_t i) IDX_MELT {
           if (writes_listed) move.prefetch(to[i]);
-          if (reads_listed) move.prefetch(from[i]);
+          if (reads_listed || !writes_listed) move.prefetch(from[i]);
         },
         [&](int64_t i) IDX_MELT { move(to[i], from[i]); },
         [&]([[maybe_unused]] int64_t i) IDX_MELT {
@@ -144,8 +144,9 @@ inline void move_line(stepped to, stepped from, int64_t count, int64_t bytes) {
     const int64_t last = count * bytes - 32;
     for (int64_t b = 0; b < last; b += 32) std::memcpy(to.base + b, pattern, 32);
     std::memcpy(to.base + last, pattern, 32);
-  } else {
-    move_between(to, from, count, bytes, 0);
+  } else {  // the hardware does not follow long items that run backwards, or lie apart
+    const bool jumps = bytes > cache_line && from.stride != 0 && count * bytes >= near_bytes / 16;
+    move_between(to, from, count, bytes, jumps ? items_ahead(bytes) : 0);
   }
 }
 

@@ -54,9 +54,9 @@ class owners {
   owners(context& c, const addressing& a, int64_t source_item, int64_t lanes, bool shared)
       : c_{c}, a_{a}, source_item_{source_item} {
     const int64_t batches = a.positions.size / a.batch_positions;
-    if (shared || lanes == 1) {
+    if (shared || (lanes == 1 && !localises())) {
       divide_positions(a, reserve(c, lanes), lanes);
-    } else if (batches >= 2 * lanes || batches == lanes) {
+    } else if (batches >= 2 * lanes || (batches == lanes && lanes > 1)) {
       territory* all = reserve(c, lesser(batches, lanes * tasks_per_lane));
       divide_batches(a, all, size_);
     } else {
@@ -73,15 +73,16 @@ class owners {
 
   [[nodiscard]] range slots_of(int64_t owner) const {
     if (!dealt_) return territories_[owner].slots;
-    return {dealt_->first_slot(owner), lesser(dealt_->first_slot(owner + 1), a_.slots.size)};
+    const int64_t bucket = buckets_[owner];
+    return {dealt_->first_slot(bucket), lesser(dealt_->first_slot(bucket + 1), a_.slots.size)};
   }
 
   [[nodiscard]] int64_t most_contributions(int64_t owner) const {
-    return (dealt_ ? dealt_->entries_of(owner) : territories_[owner].positions).size();
+    return (dealt_ ? dealt_->entries_of(buckets_[owner]) : territories_[owner].positions).size();
   }
 
   void feed(int64_t owner, contribution_sink sink) const {
-    if (dealt_) return feed_bucket(*dealt_, owner, sink);
+    if (dealt_) return feed_bucket(*dealt_, buckets_[owner], sink);
     const range own = slots_of(owner);
     slot_reader reader{c_, a_};
     // The filter checks as it goes. After one stray index, it leaves that to the reader.
@@ -101,6 +102,12 @@ class owners {
   }
 
  private:
+  // Whether the slots miss every cache, and are hit often enough for buckets that fit one to pay.
+  [[nodiscard]] bool localises() const {
+    return a_.batch_slots * a_.item >= cached_bytes && 2 * a_.positions.size >= a_.slots.size &&
+           partition::can_carry(a_, source_item_);
+  }
+
   territory* reserve(context& c, int64_t size) {
     size_ = size;
     return territories_ = c.scratch_for<territory>(size);
@@ -112,15 +119,29 @@ class owners {
     if (sample && sample->ascends() && slots_ascend(c, a_)) {
       checked_ = true;
       divide_ascending(c, a_, reserve(c, lanes * tasks_per_lane), lanes * tasks_per_lane);
-    } else if (lanes <= most_that_filter) {
-      filters_ = true;
+    } else if (lanes <= most_that_filter && !localises()) {
+      // A filter takes half as long as the plain loop, so it gains nothing on a short index.
+      if (!sample && a_.columns() == 1) lanes = 1;
+      filters_ = lanes > 1;
       divide_slots(a_, sample ? &*sample : nullptr, reserve(c, lanes), lanes);
     } else {
-      checked_ = true;
-      carries_ = partition::can_carry(a_, source_item_);
-      const int bucket_bits = bits_to_number(lanes) + 3;
-      size_ = dealt_.emplace(c, a_, lanes, bucket_bits, carries_ ? source_item_ : 0).buckets();
+      deal(c, lanes);
     }
+  }
+
+  void deal(context& c, int64_t lanes) {
+    checked_ = true;
+    carries_ = partition::can_carry(a_, source_item_);
+    const int for_cache = bits_to_number(divide_up(a_.slots.size * a_.item, near_bytes / 4));
+    const int bucket_bits = greater(bits_to_number(lanes) + 3, lesser(for_cache, 10));
+    const partition& dealt = dealt_.emplace(c, a_, lanes, bucket_bits, carries_ ? source_item_ : 0);
+    size_ = dealt.buckets();
+    // Crowded buckets start first, so that none is left running alone at the end.
+    buckets_ = c.scratch_for<int64_t>(size_);
+    std::iota(buckets_, buckets_ + size_, 0);
+    std::partition(buckets_, buckets_ + size_, [&](int64_t bucket) {
+      return dealt.entries_of(bucket).size() > 2 * dealt.size() / size_;
+    });
   }
 
   // Feeds nothing, and returns false, if a slot is below `lowest` or past the last.
@@ -167,6 +188,7 @@ class owners {
   int64_t size_ = 0;
   territory* territories_ = nullptr;
   std::optional<partition> dealt_;  // stands in for the territories
+  int64_t* buckets_ = nullptr;      // each owner's
   bool checked_ = false;
   bool filters_ = false;
   bool carries_ = false;

@@ -30,7 +30,9 @@ inline bool suits_plain_loop(const addressing& a) {
 inline bool suits_cells(const context& c, const addressing& a, int64_t state_item) {
   if (strips::lie_along_outer(a)) return false;
   if (a.inner.size == 1) return a.slots.size <= 8 * a.positions.size;
-  if (cell_reduction::lanes_for(c, a) > owners::most_that_filter && a.outer.size == 1) return false;
+  // Owners that skip each other's rows lose the hardware's prefetch of the source.
+  const int64_t most_lanes = a.inner.size * a.item < cache_line ? owners::most_that_filter : 1;
+  if (cell_reduction::lanes_for(c, a) > most_lanes && a.outer.size == 1) return false;
   if (a.inner.size < 8) return a.slots.size <= 2 * a.positions.size;
   return state_item == a.item && a.inner.size <= block_size &&
          a.positions.size >= 4 * a.slots.size &&

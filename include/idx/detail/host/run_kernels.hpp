@@ -14,7 +14,7 @@ struct run {
 
 // The runs' rows follow each other in `sources`. Both lists can be read `lookahead` past their end.
 struct run_list {
-  static constexpr int64_t lookahead = 64;
+  static constexpr int64_t lookahead = most_ahead;
 
   const run* runs;
   int64_t size;
@@ -28,30 +28,53 @@ struct run_list {
 // A strip's states stay in the first-level cache.
 inline constexpr int64_t strip_state_bytes = 8192;
 
+// For any fold and any steps. A single column's state stays in a register.
 template <class Fold>
-void fold_runs_by_column(const Fold& fold, const run_list list, const strip columns) {
+void fold_runs_by_element(const Fold& fold, const run_list list, const strip columns) {
   using value = typename Fold::value;
   using source = typename Fold::source;
   using state = typename Fold::state;
+  alignas(state) byte spare[greater(strip_state_bytes, size_of<state>)];
+  const stepped totals{spare, size_of<state>};
+  const int64_t span = lesser(greater(columns.dense_step, 0), cache_line) * (columns.width - 1) + 1;
+  const int64_t ahead = items_ahead(span);
+  const byte* const dense = list.dense + columns.in_dense;
   const int64_t* rows = list.sources;
   for (const run* r = list.runs; r < list.runs + list.size; rows += r++->count) {
-    __builtin_prefetch(list.table + columns.in_table + r[run_list::lookahead].target);
+    prefetch_far(list.table + columns.in_table + r[ahead].target);
+    const stepped target{list.table + columns.in_table + r->target, columns.table_step};
+    const auto take = [&](int64_t k, int64_t j) {
+      return fold.take(load<source>(dense + rows[k] + j * columns.dense_step));
+    };
+    const bool seeded = r->is_first && fold.include_self;
     for (int64_t j = 0; j < columns.width; ++j) {
-      byte* target = list.table + columns.in_table + r->target + j * columns.table_step;
-      const byte* column = list.dense + columns.in_dense + j * columns.dense_step;
-      const auto take = [&](int64_t k) {
-        prefetch_far(column + rows[k + run_list::lookahead]);
-        return fold.take(load<source>(column + rows[k]));
-      };
-      const bool seeded = r->is_first && fold.include_self;
-      state total = seeded ? fold.seed(load<value>(target)) : take(0);
-      for (int64_t k = seeded ? 0 : 1; k < r->count; ++k) total = fold.join(total, take(k));
-      if (r->partial < 0) {
-        store(target, fold.finish(total, r->count));
-      } else {
-        const int64_t cell = r->partial * list.columns + columns.first_column + j;
-        store(list.partials + cell * size_of<state>, total);
+      store(totals[j], seeded ? fold.seed(load<value>(target[j])) : take(0, j));
+    }
+    if (!seeded) prefetch_item(dense + rows[ahead], span);
+    if (columns.width == 1) {
+      auto total = load<state>(spare);
+      for (int64_t k = seeded ? 0 : 1; k < r->count; ++k) {
+        prefetch_far(dense + rows[k + ahead]);
+        total = fold.join(total, take(k, 0));
       }
+      store(spare, total);
+    }
+    for (int64_t k = seeded ? 0 : 1; k < r->count && columns.width > 1; ++k) {
+      prefetch_item(dense + rows[k + ahead], span);
+      for (int64_t j = 0; j < columns.width; ++j) {
+        store(totals[j], fold.join(load<state>(totals[j]), take(k, j)));
+        stay_scalar();
+      }
+    }
+    if (r->partial >= 0) {
+      std::memcpy(
+          list.partials + (r->partial * list.columns + columns.first_column) * totals.stride, spare,
+          static_cast<size_t>(columns.width) * sizeof(state));
+      continue;
+    }
+    for (int64_t j = 0; j < columns.width; ++j) {
+      store(target[j], fold.finish(load<state>(totals[j]), r->count));
+      stay_scalar();
     }
   }
 }
@@ -73,8 +96,7 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
     }
     prefetch_far(soon + columns.width * item - 1);
   };
-  const int64_t ahead =
-      std::clamp(4096 / (columns.width * size_of<source>), int64_t{2}, run_list::lookahead);
+  const int64_t ahead = items_ahead(columns.width * size_of<source>);
   const state identity = identity_of(fold.rule);
   byte* const table = list.table + columns.in_table;
   const byte* const dense = list.dense + columns.in_dense;
@@ -161,7 +183,7 @@ void fold_runs(const void* erased, isa level, const run_list& list, const strip&
       return fold_runs_by_part(fold, level, list, columns);
     }
   }
-  fold_runs_by_column(fold, list, columns);
+  fold_runs_by_element(fold, list, columns);
 }
 
 // The results of one slot's runs, as rows of states.

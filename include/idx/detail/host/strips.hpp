@@ -82,7 +82,11 @@ inline void move_rows(const row_places& to, const row_places& from, int64_t coun
       move_items(to.first + j * to.step, from.first + j * from.step, count, item, ahead);
     }
   } else {
+    const row_places& random = to.first.list != nullptr ? to : from;
+    const bool prefetches =
+        slots * bytes > near_bytes && random.step > 0 && random.step <= cache_line;
     for (int64_t i = 0; i < count; ++i) {
+      if (prefetches && i + 4 < count) prefetch_item(random.first[i + 4], width * random.step);
       move_line({to.first[i], to.step}, {from.first[i], from.step}, width, item);
     }
   }

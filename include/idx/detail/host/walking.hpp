@@ -7,8 +7,9 @@ namespace idx::detail::host {  // Indices are read, and their items moved, in bl
                                // the first-level cache.
 inline constexpr int64_t block_size = 512;
 
-// Random access to more than this is worth prefetching.
+// Random access to more than this is worth prefetching. Sixteen times as much misses every cache.
 inline constexpr int64_t near_bytes = int64_t{1} << 20;
+inline constexpr int64_t cached_bytes = 16 * near_bytes;
 
 template <class Body>
 IDX_MELT inline void for_each_block(range whole, const Body& body, int64_t size = block_size) {
@@ -83,10 +84,15 @@ IDX_MELT inline void for_each_prefetched(int64_t count, int64_t ahead, const Pre
   for (; i < count; ++i) body(i);
 }
 
+inline constexpr int64_t most_ahead = 48;
+
+inline int64_t items_ahead(int64_t bytes) {
+  return std::clamp<int64_t>(4096 / bytes, 2, most_ahead);
+}
+
 // How many items of `bytes` to prefetch ahead, within a table of `reach` bytes.
 inline int64_t prefetch_distance(int64_t reach, int64_t bytes) {
-  if (reach <= near_bytes) return 0;
-  return bytes <= 64 ? 48 : greater(4096 / bytes, 2);
+  return reach > near_bytes ? items_ahead(bytes) : 0;
 }
 
 // The hardware follows a longer item by itself once it has begun.

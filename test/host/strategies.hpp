@@ -1,0 +1,118 @@
+// Inputs that reach each of the host's strategies, which only large or special calls do.
+#pragma once
+
+#include <algorithm>
+
+#include "support/reducing.hpp"
+
+namespace test::strategies {
+
+// A sum, a mean without the old value, a maximum and an assignment, along `dim`.
+inline void check_writes(const integers& shape, int64_t dim, const integers& rows,
+                         layout form = layout::dense) {
+  const auto at = reference::slices(shape, dim, rows);
+  const auto old = numbers<float>(size_of(shape));
+  const auto values = numbers<float>(size_of(at.shape), flavour::rough, 2);
+  const auto whole = numbers<float>(size_of(at.shape), flavour::whole, 2);
+  const tensor<float> source{at.shape, values, form};
+  const tensor<float> whole_source{at.shape, whole, form};
+  const tensor<float> x{shape, old, form};
+  const auto index = indices(rows);
+  const auto check = [&](const list<float>& expected, const auto& call) {
+    for (const auto& v : variants()) {
+      INFO(rows.size() << " into " << Catch::Detail::stringify(shape) << ", " << name_of(form)
+                       << ", " << v.name);
+      x.store(old);
+      call(v.executor.bounds(idx::bounds::pad));
+      CHECK_BITS(x, expected);
+    }
+  };
+  check(reduced<float>(old, at, values),
+        [&](const space& e) { idx::index_add(e, x, dim, index, source); });
+  check(reduced<float>(old, at, values, {operation::amax}),
+        [&](const space& e) { idx::index_reduce(e, x, dim, index, source, idx::amax); });
+  check(reduced<float>(old, at, whole, {operation::mean, false}), [&](const space& e) {
+    idx::index_reduce(e.relaxed(), x, dim, index, whole_source, idx::mean, {.include_self = false});
+  });
+  check(assigned(old, at, values),
+        [&](const space& e) { idx::index_copy(e, x, dim, index, source); });
+}
+
+TEST_CASE("a sorted index is cut where its slot changes", "[strategies]") {
+  for (const int64_t slots : {1, 3, 700, 90'001}) {
+    auto rows = random_indices(100'003, slots, spread::sorted);
+    check_writes({slots}, 0, rows);
+    check_writes({slots, 3}, 0, rows);
+    std::swap(rows[1], rows.back());
+    std::swap(rows[2], rows.back());  // a sample still finds it sorted
+    check_writes({slots}, 0, rows);
+  }
+}
+
+TEST_CASE("a sorted index is checked before anything is written", "[strategies][errors]") {
+  auto rows = random_indices(100'003, 5000, spread::sorted);
+  rows.back() = 5000;
+  const auto x = zeros<float>({5000});
+  for (const auto& v : variants()) {
+    CHECK_REFUSED(idx::index_error, "index_add",
+                  idx::index_add(v.executor, x, 0, indices(rows), 1));
+    CHECK_BITS(x, list<float>(5000));
+  }
+}
+
+TEST_CASE("owners' borders follow an index that crowds one end", "[strategies]") {
+  check_writes({50'000}, 0, random_indices(100'003, 40));
+  check_writes({50'000, 2}, 0, random_indices(100'003, 40, spread::padded));
+}
+
+TEST_CASE("few slots take many elements, or short rows", "[strategies]") {
+  for (const auto kind : {spread::uniform, spread::hot, spread::padded}) {
+    check_writes({37}, 0, random_indices(300'001, 37, kind));
+    check_writes({37, 5}, 0, random_indices(70'001, 37, kind));
+  }
+}
+
+TEST_CASE("a destination that fits no cache is dealt into buckets", "[strategies]") {
+  constexpr int64_t slots = (1 << 22) + 5;
+  const auto rows = random_indices(slots / 2 + 9, slots, spread::zipf);
+  const auto old = numbers<float>(slots);
+  const auto values = numbers<float>(std::ssize(rows), flavour::rough, 2);
+  const auto x = vector_of<float>(old);
+  idx::index_add(idx::host{}, x, 0, indices(rows), vector_of<float>(values));
+  CHECK_BITS(x, reduced<float>(old, flat(rows), values));
+  x.store(old);
+  idx::index_copy(idx::host{}, x, 0, indices(rows), vector_of<float>(values));
+  CHECK_BITS(x, assigned(old, flat(rows), values));
+}
+
+TEST_CASE("rows are cut into strips, whichever way their columns lie", "[strategies]") {
+  check_writes({3, 4099}, 0, random_indices(300, 3));
+  check_writes({5, 17'001}, 0, random_indices(7, 5));
+  check_writes({9001, 2}, 1, random_indices(5, 2));
+  for (const auto form : {layout::dense, layout::padded, layout::strided, layout::transposed}) {
+    check_writes({7, 30, 3}, 1, random_indices(3000, 30), form);
+    check_writes({32, 10, 21}, 1, random_indices(600, 10, spread::hot), form);
+    check_writes({20, 9, 5}, 0, random_indices(4000, 20, spread::zipf), form);
+  }
+}
+
+TEST_CASE("a transposed tensor is copied, marked and gathered in tiles", "[strategies]") {
+  for (const auto& shape : {integers{131, 259}, {64, 128}, {17, 5, 300}, {3, 70, 9, 33}}) {
+    const auto values = noise<float>(size_of(shape));
+    const auto truth = random_flags(size_of(shape), 0.4);
+    const auto rows = random_indices(40 * shape[0], shape[0]);
+    for (const auto form : {layout::transposed, layout::channels_last, layout::strided}) {
+      const tensor<float> x{shape, values, form};
+      const tensor<float> judged{shape, {truth.begin(), truth.end()}, form};
+      for (const auto& v : variants()) {
+        INFO(Catch::Detail::stringify(shape) << ", " << name_of(form) << ", " << v.name);
+        CHECK_BITS(idx::copy(v.executor, x), values);
+        CHECK_BITS(idx::nonzero(v.executor, judged), reference::coordinates(shape, truth));
+        CHECK_BITS(idx::index_select(v.executor, x, 0, indices(rows)),
+                   picked(values, reference::slices(shape, 0, rows)));
+      }
+    }
+  }
+}
+
+}  // namespace test::strategies
