@@ -71,6 +71,9 @@ class owners {
   // Whether an owner that has been fed knows that every index is good.
   [[nodiscard]] bool sees_all() const { return checked_ || filters_ || size_ == 1; }
 
+  // How many owners have lower slots.
+  [[nodiscard]] int64_t rank_of(int64_t owner) const { return dealt_ ? buckets_[owner] : owner; }
+
   [[nodiscard]] range slots_of(int64_t owner) const {
     if (!dealt_) return territories_[owner].slots;
     const int64_t bucket = buckets_[owner];

@@ -73,11 +73,12 @@ class cell_reduction {
     auto* spilled_states = c_.scratch_for<byte>(spills, row);
     for (int64_t task = 0, spill = 0; task < tasks; spill += spill_capacity(task++)) {
       const int64_t live_slots = lesser(owners_.slots_of(owner_of(task)).size(), a_.batch_slots);
-      spaces[task] = {{states + task * (pitch * row + gap), lengths + task * (pitch + gap),
+      const int64_t rank = teams_ > 1 ? task : owners_.rank_of(task);
+      spaces[task] = {{states + rank * (pitch * row + gap), lengths + rank * (pitch + gap),
                        spilled_slots + spill, spilled_states + spill * row, 0, strips_.widest(),
                        folder_.state_item, folder_.identity,
                        prefetch_distance(live_slots * (row + 1) / 4, row)},
-                      counts != nullptr ? counts + task * pitch : nullptr};
+                      counts != nullptr ? counts + rank * pitch : nullptr};
     }
   }
 
