@@ -55,7 +55,7 @@ class cell_reduction {
   // A spilling slot adds its last, unfinished run to the list too.
   [[nodiscard]] int64_t spill_capacity(int64_t task) const {
     const int64_t merged = merges_ && task == 0 ? a_.slots.size * lanes_ : 0;
-    return 2 * (greater(owners_.most_contributions(owner_of(task)), merged) / run_length);
+    return 2 * ((owners_.most_contributions(owner_of(task)) + merged) / run_length);
   }
 
   // Cells are numbered by slot, with a gap between tasks that keeps them off each other's lines.
