@@ -56,7 +56,8 @@ SPACE_TEST("each column of nonzero is a contiguous index", "[nonzero]") {
 // Repeats the values, so that both the vector loop and its tail see them.
 template <class T>
 void check_truth(const list<T>& values, const flags& truth) {
-  const auto tiling = reference::broadcast({std::ssize(values)}, {67, std::ssize(values)});
+  const auto tiling =
+      reference::broadcast(integers{std::ssize(values)}, integers{67, std::ssize(values)});
   const auto x = vector_of<T>(picked(values, tiling));
   for (const auto& v : variants()) {
     INFO(sizeof(T) << "-byte elements, " << v.name);

@@ -32,17 +32,22 @@ auto test_of(const Predicate& accepts) {
 
 // Fills the rows of an output from the true count onwards.
 struct pad_rows {
+  static constexpr int64_t most_tasks = 1 << 18;
   byte* out;
   const int64_t* total;
   int64_t capacity;
+  int64_t tasks;
   int64_t item;
   int64_t word;
   layout<1> walk;  // rows innermost
   constant_item fill;
 
   template <class Report>
-  IDX_INLINE void operator()(int64_t row, const Report& /*report*/) const {
-    if (row < *total) return;
+  IDX_INLINE void operator()(int64_t task, const Report& /*report*/) const {
+    for (int64_t row = lesser(*total, capacity) + task; row < capacity; row += tasks) pad(row);
+  }
+
+  IDX_INLINE void pad(int64_t row) const {
     for (int64_t i = row; i < walk.size; i += capacity) {
       byte* element = out + walk.at(i)[0];
       for (int64_t b = 0; b < item; b += word) {
@@ -67,8 +72,9 @@ void pad(Call& c, const tensor& out, const bitmap& ones, const tensor& fill) {
   layout<1> walk;
   for (int d = 0; d < out.rank(); ++d) walk.wrap(out.shape[d], {{out.strides[d]}});
   const bool whole_words = word_size(address_of(out.data) | out.item | walk.stride_bits(0)) >= 4;
-  run_each(c, out.shape[0],
-           pad_rows{out.data, ones.total, out.shape[0], out.item, whole_words ? 4 : 1, walk,
+  const int64_t tasks = lesser(out.shape[0], pad_rows::most_tasks);
+  run_each(c, tasks,
+           pad_rows{out.data, ones.total, out.shape[0], tasks, out.item, whole_words ? 4 : 1, walk,
                     c.constant(fill)});
 }
 

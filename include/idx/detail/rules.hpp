@@ -182,8 +182,20 @@ struct fold {
     return rule.enter(traits_of<Value>::widen(old));
   }
   [[nodiscard]] IDX_INLINE state take(const Source& contribution) const {
-    using wide = typename traits_of<Value>::accumulator;
-    return rule.enter(rule.weigh(exactly<wide>(traits_of<Source>::widen(contribution))));
+    return rule.enter(rule.weigh(widened(contribution)));
+  }
+  [[nodiscard]] IDX_INLINE state take_unweighted(const Source& contribution) const {
+    return rule.enter(widened(contribution));
+  }
+  [[nodiscard]] IDX_INLINE bool is_weighted() const {
+    if constexpr (requires { rule.weighted; }) {
+      return rule.weighted;
+    } else {
+      return false;
+    }
+  }
+  [[nodiscard]] IDX_INLINE static auto widened(const Source& contribution) {
+    return exactly<typename traits_of<Value>::accumulator>(traits_of<Source>::widen(contribution));
   }
   [[nodiscard]] IDX_INLINE state join(const state& a, const state& b) const {
     return rule.join(a, b);

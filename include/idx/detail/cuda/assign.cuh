@@ -13,15 +13,15 @@ struct claim_slots {
   static constexpr int each = 4;
   slot_reader reader;
   int32_t* winners;
+  int64_t begin;
 
   __device__ void operator()() const {
-    const int64_t first = (gridDim.x - 1 - block()) * threads * each + thread();
+    const int64_t first = begin + (gridDim.x - 1 - block()) * threads * each + thread();
     uint32_t slots[each];
     reader.read(first, threads, left_of(reader.size, first), slots);
     int32_t held[each];
 #pragma unroll
-    for (int i = 0; i < each; ++i)
-      held[i] = slots[i] == dropped ? INT32_MAX : __ldcg(winners + slots[i]);
+    for (int i = 0; i < each; ++i) held[i] = slots[i] == dropped ? INT32_MAX : winners[slots[i]];
 #pragma unroll
     for (int i = each - 1; i >= 0; --i) {
       const auto position = static_cast<int32_t>(first + i * threads);
@@ -92,8 +92,17 @@ void assign_by_slot(C& c, const addressing& a) {
   const slot_reader reader = key_source::of(c, a).reader;
   auto* winners = c.template scratch<int32_t>(a.slots.size);
   c.clear(winners, a.slots.size * size_of<int32_t>, 0xff);
-  c.launch(claim_slots{reader, winners},
-           divide_up(reader.size, claim_slots::threads * claim_slots::each));
+  const auto claim = [&](int64_t begin, int64_t end) {
+    claim_slots body{reader, winners, begin};
+    body.reader.size = end;
+    c.launch(body, divide_up(end - begin, claim_slots::threads * claim_slots::each));
+  };
+  // Once the last positions have taken the hot slots, the rest can read those from the L1 cache.
+  const int64_t tail = reader.size < tuning::least_positions_to_claim_twice
+                           ? 0
+                           : reader.size - tuning::first_claims(a.slots.size);
+  claim(tail, reader.size);
+  claim(0, tail);
   // Seen from the destination, this is a gather of the winners.
   const row_geometry turned{a.dense,     a.table, a.item,           a.readable,
                             a.positions, a.slots, swapped(a.inner), swapped(a.outer)};

@@ -26,8 +26,8 @@ struct atomic_kernel {
   layout<1> slots;
   int stride;  // of the positions
   layout<2> columns;
-  cell* cells;  // null to add to the table itself
-  splitter row;
+  cell* cells;   // null to add to the table itself
+  splitter row;  // by the pitch
   splitter panels;
   int team;  // threads a position
   int64_t blocks_a_panel;
@@ -42,10 +42,10 @@ struct atomic_kernel {
     __syncthreads();
     uint32_t turn = blockIdx.x;
     const int column = static_cast<int>(panels.split(turn)) * team + thread() % team;
-    const auto width = static_cast<int>(columns.size);
+    const auto pitch = static_cast<int>(row.by.value);
     const int step = threads / team;
     const int own = thread() / team;
-    const bool idle = own >= step || column >= width;
+    const bool idle = own >= step || column >= columns.size;
     const byte* source = dense + columns.at_narrow(idle ? 0 : column)[row_geometry::in_dense];
     hot_target<Fold> hot;
 #pragma unroll 1
@@ -65,10 +65,10 @@ struct atomic_kernel {
       state amounts[each];
 #pragma unroll
       for (int i = 0; i < each; ++i) {
-        targets[i] = keys[i] == dropped ? nobody : static_cast<int>(keys[i]) * width + column;
+        targets[i] = keys[i] == dropped ? nobody : static_cast<int>(keys[i]) * pitch + column;
         amounts[i] = rules.fold.take(loaded[i]);
       }
-      drop_the_beaten(targets, amounts);
+
       const bool crowded = is_crowded(targets);
 #pragma unroll
       for (int i = 0; i < each; ++i) {
@@ -93,23 +93,6 @@ struct atomic_kernel {
  private:
   [[nodiscard]] __device__ cell* cached() const { return dynamic_shared<cell>(); }
   [[nodiscard]] __device__ int* tags() const { return dynamic_shared<int>(entries * sizeof(cell)); }
-
-  // Reads are cheaper than atomics, and a maximum only grows, so even a stale one can settle the
-  // matter.
-  __device__ __forceinline__ void drop_the_beaten(int (&targets)[each],
-                                                  const state (&amounts)[each]) const {
-    if constexpr (Fold::native == native_atomic::max) {
-      if (cells == nullptr) return;
-      cell held[each];
-#pragma unroll
-      for (int i = 0; i < each; ++i)
-        held[i] = targets[i] != nobody ? __ldcg(cells + targets[i]) : 0;
-#pragma unroll
-      for (int i = 0; i < each; ++i) {
-        if (held[i] >= amounts[i]) targets[i] = nobody;
-      }
-    }
-  }
 
   // Whether many lanes repeat the position before theirs.
   __device__ __forceinline__ bool is_crowded(const int (&targets)[each]) const {
@@ -158,22 +141,46 @@ struct atomic_kernel {
 
 template <class Fold>
 struct settle_cells {
+  static constexpr int threads = 256;
+  static constexpr int each = 4;
   tally<Fold> rules;
+  gate earlier;
   byte* table;
   layout<1> slots;
   layout<2> columns;
-  splitter width;
+  splitter pitch;
   const typename tally<Fold>::cell* cells;
   const int64_t* counts;  // null if the rule needs none
 
-  __device__ void operator()(int64_t i, const gate& earlier) const {
-    if (earlier.is_shut()) return;
-    auto slot = static_cast<uint32_t>(i);
-    const uint32_t column = width.split(slot);
-    rules.settle(table + slots.at_narrow(slot)[0] + columns.at_narrow(column)[0], cells[i],
-                 counts != nullptr ? counts[slot] : 1);
+  __device__ void operator()() const {
+    const bool shut = earlier.is_shut();
+    const uint32_t first = blockIdx.x * threads * each + threadIdx.x;
+    const auto size = static_cast<uint32_t>(slots.size * pitch.by.value);
+    typename tally<Fold>::cell bits[each];
+    byte* elements[each];
+#pragma unroll
+    for (int i = 0; i < each; ++i) {
+      uint32_t slot = lesser(first + i * threads, size - 1);
+      bits[i] = cells[slot];
+      const uint32_t column = pitch.split(slot);
+      elements[i] = table + slots.at_narrow(slot)[0] + columns.at_narrow(column)[0];
+      if (first + i * threads >= size || column >= columns.size) elements[i] = nullptr;
+      if (elements[i] != nullptr) prefetch(elements[i]);
+    }
+#pragma unroll
+    for (int i = 0; i < each; ++i) {
+      if (shut || elements[i] == nullptr) continue;
+      uint32_t slot = first + i * threads;
+      pitch.split(slot);
+      rules.settle(elements[i], bits[i], counts != nullptr ? counts[slot] : 1);
+    }
   }
 };
+
+// Cells a slot. A short row of them does not straddle sectors.
+inline int64_t pitch_of(const row_geometry& rows) {
+  return rows.columns() == 3 ? 4 : rows.columns();
+}
 
 inline layout<2> all_columns(const row_geometry& rows) {
   layout<2> columns = rows.inner;
@@ -191,12 +198,12 @@ void launch_atomics(C& c, const row_geometry& rows, const slot_reader& reader,
   const int64_t blocks = lesser(divide_up(reader.size, body::threads / team * body::each),
                                 divide_up(resident, panels));
   const int64_t useful =
-      lesser(rows.slots.size * rows.columns(), reader.size * team / blocks / body::each + 1);
+      lesser(rows.slots.size * pitch_of(rows), reader.size * team / blocks / body::each + 1);
   const auto entries =
       static_cast<int>(lesser<int64_t>(std::bit_ceil<uint64_t>(useful), tuning::cache_entries));
   c.launch(body{rules, reader, rows.table, rows.dense, rows.slots,
                 static_cast<int>(rows.positions.stride(0)), all_columns(rows), cells,
-                splitter::of(rows.columns()), splitter::of(panels), team, blocks, entries},
+                splitter::of(pitch_of(rows)), splitter::of(panels), team, blocks, entries},
            blocks * panels, entries * (size_of<typename tally<Fold>::cell> + size_of<int>));
 }
 
@@ -217,7 +224,7 @@ bool try_atomics(C& c, const addressing& a, const key_source& keys, const Fold& 
   const slot_reader& reader = keys.reader;
   using cell = typename tally<Fold>::cell;
   const tally<Fold> rules{fold, c.settings.forced == route::atomic};
-  const int64_t targets = a.slots.size * a.columns();
+  const int64_t targets = a.slots.size * pitch_of(a);
   const int64_t updates = reader.size * a.columns();
   const int64_t cell_bytes =
       targets * size_of<cell> + (rules.needs_counts() ? a.slots.size * size_of<int64_t> : 0);
@@ -232,13 +239,15 @@ bool try_atomics(C& c, const addressing& a, const key_source& keys, const Fold& 
     return false;
 
   const bool in_cache = cell_bytes <= c.device().l2_bytes / 2;
-  const bool fastest = Fold::native != native_atomic::none && !rules.needs_counts() &&
+  const bool fastest = Fold::native != native_atomic::none &&
                        (updates <= tuning::most_atomics_for_any_row ||
-                        (in_cache && a.columns() * size_of<cell> <= tuning::most_atomic_row_bytes));
+                        (!rules.needs_counts() &&
+                         (in_cache || a.batch_positions < tuning::least_batch_to_beat_atomics) &&
+                         a.columns() * size_of<cell> <= tuning::most_atomic_row_bytes));
   if (!c.settings.choose(route::atomic, fastest)) return false;
 
   // Cells spare the pass that checks the indices, and cost two over the table.
-  if (direct && (updates < tuning::least_atomics_for_cells || 4 * cell_bytes > 8 * reader.size)) {
+  if (direct && (updates < tuning::least_atomics_for_cells || cell_bytes > 4 * reader.size)) {
     keys.check_first(c);
     launch_atomics(c, a, reader, rules, nullptr);
     return true;
@@ -249,9 +258,10 @@ bool try_atomics(C& c, const addressing& a, const key_source& keys, const Fold& 
   run_copy(c, copy_job{dense(cells, sizeof(cell), {targets}),
                        repeated(immediate(&blank, sizeof(cell)), {targets})});
   launch_atomics(c, a, reader, rules, cells);
-  run_each(c, targets,
-           settle_cells<Fold>{rules, a.table, a.slots, all_columns(a), splitter::of(a.columns()),
-                              cells, counts});
+  using settle = settle_cells<Fold>;
+  c.launch(settle{rules, reader.report, a.table, a.slots, all_columns(a), splitter::of(pitch_of(a)),
+                  cells, counts},
+           divide_up(targets, settle::threads * settle::each));
   return true;
 }
 

@@ -42,9 +42,10 @@ __device__ T block_prefix(T value, T& total, Join join = {}) {
   return value;
 }
 
-__device__ inline int warp_prefix(int value, int& total) {
-  cub::WarpScan<int>::TempStorage unused;  // a full warp scans by shuffles
-  cub::WarpScan<int>(unused).ExclusiveSum(value, value, total);
+template <class T>
+__device__ T warp_prefix(T value, T& total) {
+  typename cub::WarpScan<T>::TempStorage unused;  // a full warp scans by shuffles
+  cub::WarpScan<T>(unused).ExclusiveSum(value, value, total);
   return value;
 }
 
@@ -76,17 +77,25 @@ __device__ void scan_blocks(const gate& g, int64_t own, int64_t* starts,
                             const count_targets& publish, Join join = {}) {
   if (thread() == 0) starts[blockIdx.x] = own;
   if (!is_last_block(g)) return;
-  const int each = static_cast<int>(divide_up(gridDim.x, Threads));
-  const int begin = thread() * each;
-  const int end = lesser<int>(begin + each, gridDim.x);
-  int64_t sum = 0;
-  for (int b = begin; b < end; ++b) sum = join(sum, __ldcg(starts + b));
+  constexpr int each = 8;
   int64_t total = 0;
-  int64_t running = block_prefix<Threads>(sum, total, join);
-  for (int b = begin; b < end; ++b) {
-    const int64_t next = join(running, __ldcg(starts + b));
-    starts[b] = running;
-    running = next;
+  for (unsigned first = threadIdx.x * each; first - threadIdx.x * each < gridDim.x;
+       first += Threads * each) {
+    int64_t own_totals[each];
+#pragma unroll
+    for (int b = 0; b < each; ++b)
+      own_totals[b] = first + b < gridDim.x ? __ldcg(starts + first + b) : 0;
+    int64_t sum = 0;
+#pragma unroll
+    for (const int64_t more : own_totals) sum = join(sum, more);
+    int64_t running = join(total, block_prefix<Threads>(sum, sum, join));
+    total = join(total, sum);
+#pragma unroll
+    for (int b = 0; b < each; ++b) {
+      if (first + b < gridDim.x) starts[first + b] = running;
+      running = join(running, own_totals[b]);
+    }
+    __syncthreads();
   }
   if (thread() == 0) publish(total);
 }
@@ -135,6 +144,43 @@ __device__ inline void prefetch(const void* at) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
 }
 
+// `Count` elements as they came from memory: one pack, or else a register each. Taking narrow
+// elements apart only when they are used lets many loads be in flight.
+template <class T, int Count, bool Packed>
+class in_flight {
+ public:
+  __device__ void load_all(const byte* at) { words_ = load_pack<word, words>(at); }
+  __device__ void load_one(int i, const byte* at) {
+    if constexpr (narrow) {
+      words_.item[i] = load<unsigned_of<sizeof(T)>>(at);
+    } else {
+      words_.item[i] = load<T>(at);
+    }
+  }
+
+  __device__ T operator[](int i) const {
+    if constexpr (narrow) {
+      const uint32_t bits = afresh(words_.item[i / per_word]) >> (i % per_word * 8 * sizeof(T));
+      return bit_cast<T>(static_cast<unsigned_of<sizeof(T)>>(bits));
+    } else {
+      return words_.item[i];
+    }
+  }
+
+ private:
+  static constexpr bool narrow =
+      sizeof(T) < 4 && built_in_number<T> && (!Packed || sizeof(T) * Count >= 4);
+  static constexpr int per_word = Packed && narrow ? 4 / sizeof(T) : 1;
+  static constexpr int words = Count / per_word;
+  using word = std::conditional_t<narrow, uint32_t, T>;
+  struct loose {
+    word item[words];
+  };
+  typename std::conditional_t<
+      Packed, pack<std::conditional_t<Packed, word, byte>, Packed ? words : 1>, loose>
+      words_{};
+};
+
 // Calls `use` with a word of 1, 2, 4, 8 or 16 bytes.
 template <class Use>
 void with_word(int64_t bytes, Use use) {
@@ -160,6 +206,35 @@ bool is_even(const layout<Operands>& walk) {
   return walk.rank == 1 &&
          std::all_of(walk.axes[0].stride.of, walk.axes[0].stride.of + Operands, is_narrow);
 }
+
+// One operand of a layout of a few axes, where positions and offsets are narrow. An offset is a
+// weighted sum of quotients, with no loop and no remainders.
+struct narrow_walk {
+  static constexpr int limit = 4;
+  divisor extents[limit - 1] = {};  // past the rank, each gives 0
+  uint32_t weights[limit] = {};
+
+  template <int Operands>
+  static narrow_walk of(const layout<Operands>& walk, int operand) {
+    narrow_walk result;
+    for (int d = 0; d < walk.rank; ++d) {
+      if (d > 0) result.extents[d - 1] = walk.axes[d - 1].extent;
+      const int64_t inner_reach = d > 0 ? walk.extent(d - 1) * walk.stride(d - 1, operand) : 0;
+      result.weights[d] = static_cast<uint32_t>(walk.stride(d, operand) - inner_reach);
+    }
+    return result;
+  }
+
+  [[nodiscard]] __device__ uint32_t at(uint32_t position) const {
+    uint32_t offset = position * weights[0];
+#pragma unroll
+    for (int d = 1; d < limit; ++d) {
+      position = extents[d - 1].divide_narrow(position);
+      offset += position * weights[d];
+    }
+    return offset;
+  }
+};
 
 // A divisor that may be 1.
 struct splitter {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <chrono>
 
 #include "../../executor.hpp"
 #include "../jobs.hpp"
@@ -185,17 +186,23 @@ class context {
   // For a kernel that only needs to know whether an earlier one failed.
   [[nodiscard]] const gate& earlier_gate() const { return gate_; }
 
-  int64_t* mailbox() { return waits ? &open_gate().record->mailbox : nullptr; }
+  int64_t* mailbox() {
+    if (!waits) return nullptr;
+    int64_t* box = &open_gate().record->mailbox;
+    if (awaited_++ == 0) *box = -1;
+    return box;
+  }
 
+  // A count shows in the mailbox a few microseconds before the stream is seen to be idle.
   int64_t fetch() {
-    if (pending_) check(cudaStreamSynchronize(settings.stream));
-    pending_ = false;
+    if (std::exchange(awaited_, 0) != 1 || !count_arrives_soon()) wait();
     if (!record_) return 0;
     if (record_->claimed != 0) raise(operation, record_->what);
     return record_->mailbox;
   }
 
   void finish() {
+    awaited_ = 0;
     if (waits) fetch();
   }
 
@@ -227,6 +234,20 @@ class context {
   }
 
  private:
+  void wait() {
+    if (pending_) check(cudaStreamSynchronize(settings.stream));
+    pending_ = false;
+  }
+
+  [[nodiscard]] bool count_arrives_soon() const {
+    using clock = std::chrono::steady_clock;
+    for (const auto limit = clock::now() + std::chrono::microseconds{tuning::polling_microseconds};
+         clock::now() < limit;) {
+      if (__atomic_load_n(&record_->mailbox, __ATOMIC_ACQUIRE) >= 0) return true;
+    }
+    return false;
+  }
+
   void start_work() {
     if (waits && capturing_) fail<value_error>(operation, "a graph can only capture async calls");
     pending_ = true;
@@ -256,6 +277,7 @@ class context {
   card& card_;
   bool capturing_;
   bool pending_ = false;
+  int awaited_ = 0;  // kernels that will write to the mailbox
   station* station_ = nullptr;
   int64_t used_ = scratch_alignment;  // of the station
   gate gate_;

@@ -52,20 +52,25 @@ template <class Word, bool Masked>
 struct copy_packs : copy_operands {
   static constexpr int threads = 256;
   static constexpr int length = lesser<int>(16 / sizeof(Word), 8);
-  static constexpr int each = 4;
+  static constexpr int each = Masked ? 2 : 4;
+  static constexpr int resident_threads = Masked && length > 4 ? 1024 : 1280;
+  static constexpr int sector = 32;
   using words = pack<Word, length>;
-  using flags = pack<uint8_t, length>;
 
   // Offsets from a pack's first word, by how many of its words share that one's row.
   struct alignas(16) patterns {
     int of[length][length];
   };
 
-  int lead;  // words between the first pack's start and the target's
-  splitter row;
-  splitter plane;
+  int lead;   // words between the first pack's start and the target's
+  int width;  // of a row
+  int plane;  // words in the two inner axes
+  narrow_walk source_walk;
+  narrow_walk mask_walk;
   patterns in_source;
   patterns in_mask;
+  bool mask_is_packed;  // contiguous, and aligned as the target is
+  int one = 1;          // as a factor, makes an address one instruction
 
   static patterns patterns_of(const layout<3>& walk, int operand) {
     patterns result{};
@@ -91,46 +96,64 @@ struct copy_packs : copy_operands {
     }
     __syncthreads();
     if (earlier.is_shut()) return;
-    words packs[each];
-    flags chosen[each];
+    in_flight<Word, length, false> loaded[each];
+    in_flight<uint8_t, length, false> flags[each];
+    in_flight<uint8_t, length, true> packed_flags[each];
     bool whole[each];
 #pragma unroll
     for (int i = 0; i < each; ++i) {
-      offsets<3> at{};
-      int in_row = 0;
-      whole[i] = find(first_of(i), at, in_row);
+      const int first = first_of(i);
+      const uint32_t line = source_walk.extents[0].divide_narrow(first);
+      const int in_plane =
+          first - static_cast<int>(source_walk.extents[1].divide_narrow(line)) * plane;
+      whole[i] = static_cast<uint32_t>(first) < static_cast<uint32_t>(walk.size) &&
+                 in_plane + length <= plane;
       if (!whole[i]) continue;
-      if (source == nullptr) {
-        packs[i] = load_pack<Word, length>(constant.near);
-      } else {
-        collect(source + at[copy_job::from], source_patterns.of[in_row - 1], packs[i]);
+      const int pattern = lesser<int>(width - (first - static_cast<int>(line) * width), length) - 1;
+      if (source != nullptr)
+        collect(stepped(source, source_walk.at(first), 1), source_patterns.of[pattern], loaded[i]);
+      if (Masked && mask_is_packed) {
+        packed_flags[i].load_all(selected + first);
+      } else if (Masked) {
+        collect(stepped(selected, mask_walk.at(first), 1), mask_patterns.of[pattern], flags[i]);
       }
-      if constexpr (Masked)
-        collect(selected + at[copy_job::mask], mask_patterns.of[in_row - 1], chosen[i]);
     }
-    // Memory moves whole sectors anyway, so a pack that is partly chosen is read and written back.
-    words old[each];
-    int counts[each];
+    // Memory moves whole sectors anyway, so one that is partly chosen is read and written back
+    // whole.
+    constexpr unsigned all = (1U << length) - 1;
+    constexpr int sector_lanes = sector / sizeof(words);
+    in_flight<Word, length, true> old[each];
+    unsigned chosen[each] = {};
+    bool writes[each];
 #pragma unroll
-    for (int i = 0; Masked && i < each; ++i) {
-      counts[i] = 0;
-#pragma unroll
-      for (const uint8_t flag : chosen[i].item) counts[i] += flag != 0 ? 1 : 0;
-      if (whole[i] && counts[i] % length != 0) old[i] = load_pack<Word, length>(place_of(i));
+    for (int i = 0; i < each; ++i) {
+      writes[i] = whole[i];
+      if constexpr (Masked) {
+        chosen[i] = mask_is_packed ? bits_of(packed_flags[i]) : bits_of(flags[i]);
+        const unsigned lanes = __ballot_sync(all_lanes, chosen[i] != 0) >> (lane() & -sector_lanes);
+        writes[i] = whole[i] && lanes % (1U << sector_lanes) != 0;
+        if (writes[i] && chosen[i] != all) old[i].load_all(place_of(i));
+      }
     }
 #pragma unroll
     for (int i = 0; i < each; ++i) {
-      if (!whole[i] || (Masked && counts[i] == 0)) continue;
+      if (!writes[i]) continue;
+      words result = load_pack<Word, length>(constant.near);
+      if (source != nullptr) {
+#pragma unroll
+        for (int w = 0; w < length; ++w) result.item[w] = loaded[i][w];
+      }
 #pragma unroll
       for (int w = 0; Masked && w < length; ++w) {
-        if (chosen[i].item[w] == 0) packs[i].item[w] = old[i].item[w];
+        if ((chosen[i] >> w & 1U) == 0) result.item[w] = old[i][w];
       }
-      store_pack(place_of(i), packs[i]);
+      store_pack(place_of(i), result);
     }
+    unsigned broken = 0;
 #pragma unroll
-    for (int i = 0; i < each; ++i) {
-      if (!whole[i] && first_of(i) < walk.size) copy_singly(first_of(i));
-    }
+    for (int i = 0; i < each; ++i) broken |= whole[i] ? 0 : 1U << i;
+    for (; broken != 0; broken &= broken - 1)
+      copy_singly(first_of(__ffs(static_cast<int>(broken)) - 1));
   }
 
  private:
@@ -141,44 +164,27 @@ struct copy_packs : copy_operands {
     return stepped(target, first_of(i), sizeof(Word));
   }
 
-  // False for a pack that sticks out of the target, or of the two inner axes.
-  __device__ __forceinline__ bool find(int first, offsets<3>& at, int& in_row) const {
-    if (first < 0 || first + length > static_cast<int>(walk.size)) return false;
-    const auto width = static_cast<int>(walk.extent(0));
-    uint32_t rest = first;
-    int column = first;
-    int line = 0;
-    if (walk.rank > 1) {
-      rest = row.by.divide_narrow(first);
-      column -= static_cast<int>(rest) * width;
-      line = static_cast<int>(rest);
-    }
-    if (walk.rank > 2) {
-      rest = plane.by.divide_narrow(line);
-      line -= static_cast<int>(rest * plane.by.value);
-      if (line * width + column + length > static_cast<int>(plane.by.value) * width) return false;
-      at = walk.at_narrow(rest, 2);
-    }
-    for (int k = 1; k < 3; ++k) {
-      at.of[k] += int64_t{line} * static_cast<int>(walk.stride(1, k)) +
-                  int64_t{column} * static_cast<int>(walk.stride(0, k));
-    }
-    in_row = lesser<int>(width - column, length);
-    return true;
+  template <class Flags>
+  __device__ __forceinline__ static unsigned bits_of(const Flags& flags) {
+    unsigned bits = 0;
+#pragma unroll
+    for (int w = 0; w < length; ++w) bits |= flags[w] != 0 ? 1U << w : 0;
+    return bits;
   }
 
   template <class T>
-  __device__ __forceinline__ static void collect(const byte* first, const int (&pattern)[length],
-                                                 pack<T, length>& items) {
+  __device__ __forceinline__ void collect(const byte* first, const int (&pattern)[length],
+                                          in_flight<T, length, false>& items) const {
     constexpr int together = lesser<int>(length, 4);
 #pragma unroll
     for (int w = 0; w < length; w += together) {
       const auto steps = load_pack<int, together>(reinterpret_cast<const byte*>(pattern + w));
 #pragma unroll
-      for (int i = 0; i < together; ++i) items.item[w + i] = load<T>(first + steps.item[i]);
+      for (int i = 0; i < together; ++i) items.load_one(w + i, stepped(first, steps.item[i], one));
     }
   }
 
+  // A pack that sticks out of the target, or of the two inner axes.
   __device__ __forceinline__ void copy_singly(int first) const {
     for (int w = greater(first, 0); w < lesser<int64_t>(first + length, walk.size); ++w) {
       const offsets<3> at = walk.at_narrow(w);
@@ -247,13 +253,14 @@ inline int transposed_axis(const copy_operands& job, int64_t word) {
 
 inline bool suits_packs(const copy_operands& job, int64_t word) {
   const layout<3>& walk = job.walk;
+  int64_t reach = 0;
   for (int d = 0; d < walk.rank; word *= walk.extent(d++)) {
     if (walk.stride(d, copy_job::to) != word) return false;
-    const int64_t widest =
-        greater(absolute(walk.stride(d, copy_job::from)), absolute(walk.stride(d, copy_job::mask)));
-    if (d < 2 && widest > narrow_limit / 32) return false;  // a pattern's offsets must be narrow
+    reach += (walk.extent(d) - 1) * greater(absolute(walk.stride(d, copy_job::from)),
+                                            absolute(walk.stride(d, copy_job::mask)));
   }
-  return (walk.rank <= 2 || walk.extent(0) * walk.extent(1) >= tuning::least_packed_plane) &&
+  return is_narrow(reach) && walk.rank <= narrow_walk::limit &&
+         (walk.rank <= 2 || walk.extent(0) * walk.extent(1) >= tuning::least_packed_plane) &&
          (job.source != nullptr || walk.stride_bits(copy_job::from) == 0);
 }
 
@@ -262,10 +269,15 @@ void launch_packs(C& c, copy_operands job) {
   using body = copy_packs<Word, Masked>;
   layout<3>& walk = job.walk;
   if (walk.rank == 1) walk.axes[1] = {{1, 0, 0, 0}, {}};
-  const auto lead = static_cast<int>(address_of(job.target) / sizeof(Word) % body::length);
-  c.launch(body{job, lead, splitter::of(walk.extent(0)), splitter::of(walk.extent(1)),
-                body::patterns_of(walk, copy_job::from), body::patterns_of(walk, copy_job::mask)},
-           divide_up(walk.size + lead, body::threads * body::each * body::length));
+  const auto lead = static_cast<int>(address_of(job.target) % body::sector / sizeof(Word));
+  const bool mask_is_packed = walk.rank == 1 && walk.stride(0, copy_job::mask) == 1 &&
+                              (address_of(job.selected) - lead) % body::length == 0;
+  c.launch(
+      body{job, lead, static_cast<int>(walk.extent(0)),
+           static_cast<int>(walk.extent(0) * walk.extent(1)), narrow_walk::of(walk, copy_job::from),
+           narrow_walk::of(walk, copy_job::mask), body::patterns_of(walk, copy_job::from),
+           body::patterns_of(walk, copy_job::mask), mask_is_packed},
+      divide_up(walk.size + lead, body::threads * body::each * body::length));
 }
 
 // A part of the outermost axis.
@@ -285,7 +297,7 @@ inline copy_operands part_of(const copy_operands& job, int64_t start, int64_t le
 template <class Word, device_call C>
 void copy_as(C& c, const copy_operands& job) {
   const layout<3>& walk = job.walk;
-  if (walk.size > narrow_limit / 2) {
+  if (walk.size * size_of<Word> > narrow_limit / 2) {
     const int64_t extent = walk.extent(walk.rank - 1);
     copy_as<Word>(c, part_of(job, 0, extent / 2));
     return copy_as<Word>(c, part_of(job, extent / 2, extent - extent / 2));
@@ -302,11 +314,9 @@ void copy_as(C& c, const copy_operands& job) {
     return c.launch(tiles,
                     tiles.target_tiles.by.value * tiles.source_tiles.by.value * tiles.walk.size);
   }
-  if constexpr (sizeof(Word) < 16) {
-    if (suits_packs(job, size_of<Word>)) {
-      return job.selected != nullptr ? launch_packs<Word, true>(c, job)
-                                     : launch_packs<Word, false>(c, job);
-    }
+  if (suits_packs(job, size_of<Word>)) {
+    if (job.selected != nullptr) return launch_packs<Word, true>(c, job);
+    if constexpr (sizeof(Word) < 16) return launch_packs<Word, false>(c, job);
   }
   using body = copy_words<Word>;
   c.launch(body{job}, divide_up(walk.size, body::threads * body::each));

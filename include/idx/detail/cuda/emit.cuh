@@ -11,9 +11,11 @@ namespace idx::detail::gpu {
 template <class Sink>
 struct emit_kernel {
   static constexpr int threads = compact_threads;
+  static constexpr int resident_threads = 1536;
   static constexpr int most_steps = 4;
   Sink sink;
   bitmap ones;
+  int64_t groups;
   int64_t capacity;
   bool must_fit;
   gate report;
@@ -27,18 +29,23 @@ struct emit_kernel {
     __shared__ uint16_t lists[compact_warps][step_bits];
     uint16_t* list = lists[warp()];
     const int64_t unit = block() * compact_warps + warp();
-    const int64_t end = lesser((unit + 1) * ones.chunk, ones.size);
-    const auto* words = reinterpret_cast<const uint32_t*>(ones.words);
-    int64_t before = ones.starts[block()] + ones.starts[gridDim.x + unit];
-    for (int64_t first = unit * ones.chunk; first < end && before < capacity;) {
-      const int steps =
-          static_cast<int>(lesser<int64_t>(divide_up(end - first, step_bits), most_steps));
-      // A sparse stretch is listed four steps at a time.
-      pack<uint32_t, most_steps> bits{};
-      if (lane() * most_steps < steps * warp_size) {
-        bits = load_pack<uint32_t, most_steps>(
-            reinterpret_cast<const byte*>(words + first / 32 + lane() * most_steps));
-      }
+    int64_t first = unit * ones.chunk;
+    if (first >= ones.size) return;
+    const uint32_t* words = reinterpret_cast<const uint32_t*>(ones.words) + first / 32;
+    auto steps_left = static_cast<int>(divide_up(lesser(ones.chunk, ones.size - first), step_bits));
+    // A sparse stretch is listed four steps at a time.
+    const auto four_steps = [&](int skipped) {
+      const bool present = lane() * most_steps < (steps_left - skipped) * warp_size;
+      return present ? __ldg(reinterpret_cast<const uint4*>(words + skipped * warp_size) + lane())
+                     : uint4{};
+    };
+    uint4 ahead = four_steps(0);
+    int64_t before = ones.starts[unit / units_a_group] + ones.starts[groups + unit];
+    for (; steps_left > 0 && before < capacity; steps_left -= most_steps,
+                                                words += most_steps * warp_size,
+                                                first += most_steps * step_bits) {
+      const auto bits = bit_cast<pack<uint32_t, most_steps>>(ahead);
+      ahead = four_steps(most_steps);
       int count = 0;
       int place = warp_prefix(
           __popc(bits.item[0]) + __popc(bits.item[1]) + __popc(bits.item[2]) + __popc(bits.item[3]),
@@ -50,9 +57,10 @@ struct emit_kernel {
           append(list, place, bits.item[w], 32 * (lane() * most_steps + w));
       }
 #pragma unroll 1
-      for (int step = 0; step < (sparse ? 1 : steps) && before < capacity; ++step) {
+      for (int step = 0;
+           step < (sparse ? 1 : lesser<int>(steps_left, most_steps)) && before < capacity; ++step) {
         if (!sparse) {
-          const uint32_t own = words[first / 32 + step * warp_size + lane()];
+          const uint32_t own = __ldg(words + step * warp_size + lane());
           place = warp_prefix(__popc(own), count);
           append(list, place, own, step * step_bits + 32 * lane());
         }
@@ -61,7 +69,6 @@ struct emit_kernel {
         __syncwarp();
         before += count;
       }
-      first += steps * step_bits;
     }
   }
 
@@ -83,14 +90,12 @@ struct coordinates_sink {
 
   __device__ void operator()(int64_t first, const uint16_t* list, int count, int64_t before) const {
     byte* rows = job.out + before * job.row_stride;
-    if (narrow && job.rank == 1) {
-#pragma unroll 4
-      for (int k = lane(); k < count; k += warp_size) {
-        store(stepped(rows, k, static_cast<int>(job.row_stride)),
-              static_cast<Index>(static_cast<uint32_t>(first) + list[k]));
-      }
+    // Lanes line up with the output's cache lines.
+    const auto lead = static_cast<int>(address_of(rows) % 128 / sizeof(Index));
+    if (narrow && job.rank == 1 && job.row_stride == size_of<Index>) {
+      write_packs(static_cast<uint32_t>(first), list, lead, count, reinterpret_cast<Index*>(rows));
     } else if (narrow) {
-      for (int k = lane(); k < count; k += 4 * warp_size)
+      for (int k = lane() - lead; k < count; k += 4 * warp_size)
         write<4>(static_cast<uint32_t>(first), list, k, count, rows);
     } else {
       for (int k = lane(); k < count; k += warp_size) write<1>(first, list, k, count, rows);
@@ -98,13 +103,35 @@ struct coordinates_sink {
   }
 
  private:
+  __device__ __forceinline__ static void write_packs(uint32_t first, const uint16_t* list, int lead,
+                                                     int count, Index* out) {
+    constexpr int length = 16 / sizeof(Index);
+#pragma unroll 2
+    for (int k = lane() * length - lead; k < count; k += warp_size * length) {
+      if (k >= 0 && k + length <= count) {
+        pack<Index, length> positions;
+#pragma unroll
+        for (int i = 0; i < length; ++i)
+          positions.item[i] = static_cast<Index>(first + list[k + i]);
+        __stcs(reinterpret_cast<uint4*>(out + k), bit_cast<uint4>(positions));
+        continue;
+      }
+#pragma unroll
+      for (int i = k; i < k + length; ++i) {
+        if (i >= 0 && i < count) out[i] = static_cast<Index>(first + list[i]);
+      }
+    }
+  }
+
   template <int Count, class Position>
   __device__ __forceinline__ void write(Position first, const uint16_t* list, int k, int count,
                                         byte* rows) const {
+    const auto has = [&](int i) {
+      return static_cast<unsigned>(k + i * warp_size) < static_cast<unsigned>(count);
+    };
     Position positions[Count];
 #pragma unroll
-    for (int i = 0; i < Count; ++i)
-      positions[i] = first + (k + i * warp_size < count ? list[k + i * warp_size] : 0);
+    for (int i = 0; i < Count; ++i) positions[i] = first + (has(i) ? list[k + i * warp_size] : 0);
     byte* column = rows + k * job.row_stride + (job.rank - 1) * job.column_stride;
 #pragma unroll 1
     for (int d = job.rank - 1; d >= 0; --d, column -= job.column_stride) {
@@ -112,8 +139,9 @@ struct coordinates_sink {
 #pragma unroll
       for (int i = 0; i < Count; ++i) {
         const Position coordinate = extent.split(positions[i]);
-        if (k + i * warp_size < count)
-          store(column + i * warp_size * job.row_stride, static_cast<Index>(coordinate));
+        if (has(i))
+          __stcs(reinterpret_cast<Index*>(column + i * warp_size * job.row_stride),
+                 static_cast<Index>(coordinate));
       }
     }
   }
@@ -135,6 +163,13 @@ struct transfer_sink {
     const auto in_place = [&](int k) {
       return stepped(sparse, list[k], static_cast<int>(job.sparse_walk.stride(0)));
     };
+    // A partly written sector must be read too. Where most are, whole lines are the faster way.
+    constexpr int line = 128 / sizeof(Word);
+    if (count >= step_bits / 4 && list[count - 1] - list[0] < step_bits &&
+        job.sparse_walk.stride(0) == size_of<Word> && !job.packs) {
+      for (int at = list[0] + lane() * line; at <= list[count - 1]; at += warp_size * line)
+        prefetch(sparse + at * sizeof(Word));
+    }
     job.packs ? move(count, in_place, in_list) : move(count, in_list, in_place);
   }
 
@@ -170,7 +205,8 @@ struct transfer_sink {
 template <device_call C, class Sink>
 void emit(C& c, const bitmap& ones, const Sink& sink, int64_t capacity, bool must_fit) {
   if (capacity == 0 && !must_fit) return;
-  c.launch(emit_kernel<Sink>{sink, ones, capacity, must_fit, c.open_gate()}, blocks_of(ones));
+  c.launch(emit_kernel<Sink>{sink, ones, groups_of(ones), capacity, must_fit, c.open_gate()},
+           divide_up(ones.size, ones.chunk * compact_warps));
 }
 
 template <device_call C>

@@ -58,10 +58,9 @@ void fold_batches(C& c, const addressing& a, const slot_reader& reader,
       greater(lesser(most_slots / a.batch_slots, body::tile / a.batch_positions), 1);
   auto* keys = c.template scratch<uint32_t>(reader.size);
   list_keys{reader, keys}.launch(c);
-  const body owners{target,
-                    {},
-                    {keys, values_of<Fold>(a), reader.size, together * a.batch_positions},
-                    static_cast<int>(together * a.batch_slots)};
+  const batch_list list{keys, values_of<Fold>(a), reader.size, together * a.batch_positions};
+  const body owners{{{}, list, static_cast<int>(together * a.batch_slots), body::tile_bytes},
+                    target};
   c.launch(owners, divide_up(batches, together), owners.shared_bytes());
 }
 
@@ -80,7 +79,8 @@ void fold_elements(C& c, const addressing& a, const key_source& keys, fold_targe
     target.first_slot = start;
     g.begin(window);
     if (owned) {
-      const fold_owned<Fold> owners{target, g.after_pass(0), {}, g.slots_a_bin()};
+      using body = fold_owned<Fold>;
+      const body owners{{g.after_pass(0), {}, g.slots_a_bin(), body::tile_bytes}, target};
       c.launch(owners, g.bins_in_use(), owners.shared_bytes());
     }
     g.complete();

@@ -23,6 +23,32 @@ struct finished_runs {
   }
 };
 
+// Goes on with a slot's fold, which has had `count` contributions so far.
+template <class Fold>
+__device__ __forceinline__ void continue_fold(const Fold& fold, const carried_word<Fold>* values,
+                                              int left, uint32_t count, typename Fold::state& total,
+                                              finished_runs<Fold>& finished) {
+  while (left > 0) {
+    const int length = lesser<int>(left, run_length - count % run_length);
+    int i = 0;
+    if (count % run_length == 0 && (count > 0 || !fold.include_self)) {
+      if (count > 0) finished.add(fold, count / run_length - 1, total, false);
+      total = fold.take(carried_value<Fold>(values[i++]));
+    }
+    fold_carried(fold, total, values + i, length - i);
+    values += length;
+    count += length;
+    left -= length;
+  }
+}
+
+template <class Fold>
+__device__ __forceinline__ typename Fold::state end_fold(const Fold& fold, uint32_t count,
+                                                         const typename Fold::state& total,
+                                                         finished_runs<Fold>& finished) {
+  return count > run_length ? finished.add(fold, (count - 1) / run_length, total, true) : total;
+}
+
 // Whole batches as they were given, with their keys listed.
 struct batch_list {
   const uint32_t* keys = nullptr;
@@ -32,124 +58,120 @@ struct batch_list {
 };
 
 // A block owns up to 2,048 slots, and all positions that reach them: a bin of the first pass, or
-// some batches. It sorts them a tile at a time, and a thread folds four slots.
-template <class Fold>
-struct fold_owned {
+// some batches. It sorts their payloads a tile at a time in shared memory, and a thread folds four
+// slots.
+template <class Payload>
+struct slot_owner {
   static constexpr int threads = tile_ranking::threads;
   static constexpr int resident_threads = 2 * threads;
   static constexpr int each = tile_ranking::bins_each;
-  using word = carried_word<Fold>;
-  using state = typename Fold::state;
-  static constexpr int rows = entry<word>::rows;
-  static constexpr int tile = entry<word>::tile;
+  static constexpr int rows = entry<Payload>::rows;
+  static constexpr int tile = entry<Payload>::tile;
 
-  fold_target<Fold> target;
-  piece_reader<word> bins;
+  piece_reader<Payload> bins;
   batch_list batches;
   int slots_each;
+  int room;  // bytes of shared memory for the sorted tile and whatever follows it
   tile_ranking ranking = tile_ranking::of(slots_each);
+  int starts_offset = ranking.shared_bytes(greater(room, piece_reader<Payload>::shared_bytes));
 
-  [[nodiscard]] IDX_HOST_DEVICE int starts_offset() const {
-    return ranking.shared_bytes(
-        greater<int>(tile * sizeof(word), piece_reader<word>::shared_bytes));
+  [[nodiscard]] int shared_bytes() const { return starts_offset + (ranking.bins + each) * 2; }
+  [[nodiscard]] __device__ uint32_t first_key() const { return blockIdx.x * slots_each; }
+
+  // Where each slot's payloads start in the sorted tile, and where the last one's end.
+  [[nodiscard]] __device__ uint16_t* starts() const {
+    return dynamic_shared<uint16_t>(starts_offset);
   }
-  [[nodiscard]] int shared_bytes() const { return starts_offset() + (ranking.bins + each) * 2; }
 
-  __device__ void operator()() const {
+  // The number of the block's positions, and where they start.
+  __device__ uint32_t find_share(const gate& earlier, bin_start& next) const {
     const bool in_bins = batches.keys == nullptr;
-    if ((in_bins && !bins.index.found->balanced) || target.earlier.is_shut()) return;
-    bin_start next{static_cast<uint32_t>(block() * batches.positions_each), 0};
-    auto left = static_cast<uint32_t>(lesser(batches.positions_each, batches.size - next.start));
-    if (in_bins) {
-      next = bins.index.bins[block()];
-      left = bins.index.bins[block() + 1].start - next.start;
-    }
-    if (left == 0) return;
-    const Fold& fold = target.fold;
-    const uint32_t first_key = blockIdx.x * slots_each;
-    const int slots = lesser(slots_each, left_of(target.slots.size, first_key));
-    state totals[each];
-    uint32_t counts[each] = {};
-    finished_runs<Fold> finished[each];
-#pragma unroll
-    for (int s = 0; s < each; ++s) {
-      const int slot = thread() + s * threads;
-      if (slot < slots && fold.include_self)
-        totals[s] = fold.seed(load<typename Fold::value>(target.row(first_key + slot)));
-    }
-    const word* values = dynamic_shared<word>();
-    const uint16_t* starts = dynamic_shared<uint16_t>(starts_offset());
-    while (left > 0) {
-      const auto size = static_cast<int>(lesser<uint32_t>(left, tile));
-      left -= size;
-      sort_tile(next, size, left > 0, first_key);
-      next.start += size;
-#pragma unroll
-      for (int s = 0; s < each; ++s) {
-        const int slot = thread() + s * threads;
-        if (slot < slots)
-          fold_slot(values + starts[slot], starts[slot + 1] - starts[slot], totals[s], counts[s],
-                    finished[s]);
-      }
-      __syncthreads();
-    }
-#pragma unroll
-    for (int s = 0; s < each; ++s) {
-      if (counts[s] == 0) continue;
-      if (counts[s] > run_length)
-        totals[s] = finished[s].add(fold, (counts[s] - 1) / run_length, totals[s], true);
-      store(target.row(first_key + thread() + s * threads), fold.finish(totals[s], counts[s]));
-    }
+    if ((in_bins && !bins.index.found->balanced) || earlier.is_shut()) return 0;
+    next = in_bins ? bins.index.bins[block()]
+                   : bin_start{static_cast<uint32_t>(block() * batches.positions_each), 0};
+    return in_bins
+               ? bins.index.bins[block() + 1].start - next.start
+               : static_cast<uint32_t>(lesser(batches.positions_each, batches.size - next.start));
   }
 
- private:
-  __device__ __forceinline__ void sort_tile(bin_start& next, int size, bool goes_on,
-                                            uint32_t first_key) const {
+  // Returns the tile's size.
+  __device__ __forceinline__ int sort_next_tile(bin_start& next, uint32_t& left) const {
+    const auto size = static_cast<int>(lesser<uint32_t>(left, tile));
+    left -= size;
     const tile_share mine{size};
-    entry<word> held[rows];
+    entry<Payload> held[rows];
     if (batches.keys == nullptr) {
-      bins.read(next.piece, next.start, size, goes_on, held);
+      bins.read(next.piece, next.start, size, left > 0, held);
     } else {
       const uint32_t* keys = batches.keys + next.start + mine.first;
 #pragma unroll
       for (int row = 0; row < rows; ++row)
         held[row].key = mine.has(row) ? __ldcs(keys + row * warp_size) : dropped;
-      batches.values.template read<word, rows, warp_size>(
+      batches.values.template read<Payload, rows, warp_size>(
           int64_t{next.start} + mine.first, mine.left,
-          [&](int row, word value) { held[row].carry(value); });
+          [&](int row, Payload value) { held[row].carry(value); });
     }
+    next.start += size;
     uint32_t places[rows];
 #pragma unroll
     for (int row = 0; row < rows; ++row)
-      places[row] = lesser<uint32_t>(held[row].key - first_key, ranking.bins);
+      places[row] = lesser<uint32_t>(held[row].key - first_key(), ranking.bins);
     const tile_ranking::bin_spans spans = ranking.rank(places, mine.rows);
     if (each * thread() < ranking.bins)
-      dynamic_shared<uint64_t>(starts_offset())[thread()] = spans.starts;
-    if (thread() == 0)
-      dynamic_shared<uint16_t>(starts_offset())[ranking.bins] = static_cast<uint16_t>(spans.total);
+      reinterpret_cast<uint64_t*>(starts())[thread()] = spans.starts;
+    if (thread() == 0) starts()[ranking.bins] = static_cast<uint16_t>(spans.total);
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
       if (places[row] < tile_ranking::nowhere)
-        dynamic_shared<word>()[places[row]] = held[row].payload();
+        dynamic_shared<Payload>()[places[row]] = held[row].payload();
     }
     __syncthreads();
+    return spans.total;
   }
+};
 
-  __device__ __forceinline__ void fold_slot(const word* values, int left, state& total,
-                                            uint32_t& count, finished_runs<Fold>& finished) const {
+// Single elements, which are the payloads.
+template <class Fold>
+struct fold_owned : slot_owner<carried_word<Fold>> {
+  using word = carried_word<Fold>;
+  using owner = slot_owner<word>;
+  using owner::each;
+  using owner::threads;
+  static constexpr int tile_bytes = owner::tile * sizeof(word);
+  fold_target<Fold> target;
+
+  __device__ void operator()() const {
+    bin_start next{};
+    uint32_t left = this->find_share(target.earlier, next);
+    if (left == 0) return;
     const Fold& fold = target.fold;
+    const uint32_t own_key = this->first_key() + thread();
+    const int slots = lesser(this->slots_each - thread(), left_of(target.slots.size, own_key));
+    typename Fold::state totals[each];
+    uint32_t counts[each] = {};
+    finished_runs<Fold> finished[each];
+#pragma unroll
+    for (int s = 0; s < each; ++s) {
+      if (s * threads < slots && fold.include_self)
+        totals[s] = fold.seed(load<typename Fold::value>(target.row(own_key + s * threads)));
+    }
     while (left > 0) {
-      const int length = lesser<int>(left, run_length - count % run_length);
-      int i = 0;
-      if (count % run_length == 0 && (count > 0 || !fold.include_self)) {
-        if (count > 0) finished.add(fold, count / run_length - 1, total, false);
-        total = take_carried(fold, values[i++]);
+      this->sort_next_tile(next, left);
+#pragma unroll
+      for (int s = 0; s < each; ++s) {
+        if (s * threads >= slots) continue;
+        const uint16_t* start = this->starts() + thread() + s * threads;
+        continue_fold(fold, dynamic_shared<word>() + start[0], start[1] - start[0], counts[s],
+                      totals[s], finished[s]);
+        counts[s] += start[1] - start[0];
       }
-#pragma unroll 2
-      for (; i < length; ++i) total = fold.join(total, take_carried(fold, values[i]));
-      values += length;
-      count += length;
-      left -= length;
+      __syncthreads();
+    }
+#pragma unroll
+    for (int s = 0; s < each; ++s) {
+      if (counts[s] > 0)
+        store(target.row(own_key + s * threads),
+              fold.finish(end_fold(fold, counts[s], totals[s], finished[s]), counts[s]));
     }
   }
 };

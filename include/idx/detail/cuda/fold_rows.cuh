@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fold_elements.cuh"
+#include "fold_owned_rows.cuh"
 
 namespace idx::detail::gpu {
 
@@ -37,7 +38,7 @@ struct list_runs {
   upper_lists upper;
 
   __device__ void operator()() const {
-    if (block() * tile_runs::tile >= list.found->size) return;
+    if (list.found->balanced || block() * tile_runs::tile >= list.found->size) return;
     const uint32_t* keys = list.keys;
     const tile_runs runs{keys, list.found->size};
     for (int first = warp() * warp_size; first < runs.candidates(); first += threads) {
@@ -114,20 +115,18 @@ struct fold_runs {
 
  private:
   template <class T>
-  struct items {
-    T item[columns];
-  };
+  using items = in_flight<T, columns, Packed>;
 
   // The first `count` of a thread's columns.
   template <class T>
   __device__ __forceinline__ void read(const byte* first, int operand, int count,
                                        items<T>& result) const {
     if constexpr (Packed) {
-      result = bit_cast<items<T>>(load_pack<T, columns>(first));
+      result.load_all(first);
     } else {
 #pragma unroll
       for (int k = 0; k < columns; ++k) {
-        if (k < count) result.item[k] = load<T>(stepped(first, k, spacing(operand)));
+        if (k < count) result.load_one(k, stepped(first, k, spacing(operand)));
       }
     }
   }
@@ -175,20 +174,22 @@ struct fold_runs {
     state totals[columns];
 #pragma unroll
     for (int k = 0; k < columns; ++k) {
-      if (started) totals[k] = fold.seed(old.item[k]);
+      if (started) totals[k] = fold.seed(old[k]);
     }
 #pragma unroll 1
     for (int done = 0;; started = true) {
+      with_take(fold, [&](auto take) {
 #pragma unroll
-      for (int d = 0; d < depth; ++d) {
-        if (done + d >= r.length) break;
+        for (int d = 0; d < depth; ++d) {
+          if (done + d >= r.length) break;
+          // Columns past the count hold nothing, and are not stored.
 #pragma unroll
-        for (int k = 0; k < columns;
-             ++k) {  // columns past the count hold nothing, and are not stored
-          const state more = fold.take(loaded[d].item[k]);
-          totals[k] = d > 0 || started ? fold.join(totals[k], more) : more;
+          for (int k = 0; k < columns; ++k) {
+            const state more = take(loaded[d][k]);
+            totals[k] = d > 0 || started ? fold.join(totals[k], more) : more;
+          }
         }
-      }
+      });
       if ((done += depth) >= r.length) break;
       load_rows(done);
     }
@@ -304,7 +305,10 @@ void fold_unique(C& c, const addressing& a, const key_source& source, fold_targe
 template <device_call C, class Fold>
 void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fold> target) {
   const slot_reader& reader = keys.reader;
-  grouping<uint32_t> g{c, reader.size, a.slots.size, payloads{}, false};
+  const bool owned =
+      can_own_rows(c, a, target) &&
+      c.settings.choose(route::owned, reader.size >= tuning::least_positions_to_own_rows);
+  grouping<uint32_t> g{c, reader.size, a.slots.size, payloads{}, owned};
   const int64_t most_runs = lesser(reader.size, a.slots.size + reader.size / run_length);
   const run_list runs{g.spare(), reinterpret_cast<uint16_t*>(g.spare() + reader.size), most_runs};
   target.width = panel_width<Fold>(reader.size, a.columns());
@@ -312,6 +316,14 @@ void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fo
   keys.for_windows(c, a.slots.size, [&](int64_t start, const slot_reader& window) {
     target.first_slot = start;
     g.begin(window);
+    if constexpr (has_word_elements<Fold>) {
+      using body = fold_owned_rows<Fold>;
+      const body owners{{g.after_pass(0), {}, g.slots_a_bin(), body::tile_bytes},
+                        target,
+                        a.dense,
+                        static_cast<int>(a.positions.stride(0))};
+      if (owned) c.launch(owners, g.bins_in_use(), owners.shared_bytes());
+    }
     g.complete();
     c.launch(list_runs{g.list(), runs, upper.lists()}, divide_up(reader.size, tile_runs::tile));
     for_panels(target, [&](const fold_target<Fold>& panel) {

@@ -122,9 +122,9 @@ struct fold_by_slot {
     __shared__ __align__(16) byte results[run_length * sizeof(state)];
     if (const int length = lesser<int>(count - thread() * run_length, run_length); length > 0) {
       const word* own = values + spread(thread() * run_length);
-      total = seeded ? fold.join(total, take_carried(fold, own[0])) : take_carried(fold, own[0]);
-#pragma unroll 8
-      for (int i = 1; i < length; ++i) total = fold.join(total, take_carried(fold, own[i]));
+      const state first = fold.take(carried_value<Fold>(own[0]));
+      total = seeded ? fold.join(total, first) : first;
+      fold_carried(fold, total, own + 1, length - 1);
       store(results + thread() * sizeof(state), total);
     }
     __syncthreads();

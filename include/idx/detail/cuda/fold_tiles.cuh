@@ -10,12 +10,36 @@ concept carries_values = std::has_single_bit(sizeof(typename Fold::source)) &&
                          sizeof(typename Fold::source) <= 8 && sizeof(typename Fold::state) <= 16;
 
 template <class Fold>
-using carried_word = std::conditional_t<sizeof(typename Fold::source) == 8, uint64_t, uint32_t>;
+using carried_word =
+    std::conditional_t<sizeof(typename Fold::source) == 16, uint4,
+                       unsigned_of<greater<size_t>(sizeof(typename Fold::source), 4)>>;
 
 template <class Fold>
-__device__ typename Fold::state take_carried(const Fold& fold, carried_word<Fold> word) {
+__device__ typename Fold::source carried_value(carried_word<Fold> word) {
   using source = typename Fold::source;
-  return fold.take(bit_cast<source>(static_cast<unsigned_of<sizeof(source)>>(word)));
+  if constexpr (sizeof(source) < sizeof(word)) {
+    return bit_cast<source>(static_cast<unsigned_of<sizeof(source)>>(word));
+  } else {
+    return bit_cast<source>(word);
+  }
+}
+
+// Joins `count` values from shared memory to a total.
+template <class Fold>
+__device__ __forceinline__ void fold_carried(const Fold& fold, typename Fold::state& total,
+                                             const carried_word<Fold>* values, int count) {
+  with_take(fold, [&](auto take) {
+    const carried_word<Fold>* end = values + count;
+#pragma unroll 1
+    for (; values + 4 <= end; values += 4) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) total = fold.join(total, take(carried_value<Fold>(values[i])));
+    }
+#pragma unroll
+    for (int i = 0; i < 3; ++i) {
+      if (i < count % 4) total = fold.join(total, take(carried_value<Fold>(values[i])));
+    }
+  });
 }
 
 // A block takes a tile of the grouped values into shared memory, and a thread folds each run.
@@ -28,8 +52,8 @@ struct fold_tiles {
   grouped_list list;
   upper_lists upper;
 
-  // Keeps runs of equal length off each other's banks.
-  __device__ static constexpr unsigned spread(unsigned place) { return place + place / warp_size; }
+  // Keeps long runs off each other's banks.
+  __device__ static constexpr unsigned spread(unsigned place) { return place + place / run_length; }
 
   __device__ void operator()() const {
     const int64_t begin = block() * tile_runs::tile;
@@ -51,11 +75,14 @@ struct fold_tiles {
       const uint32_t key = keys[r.start];
       byte* element = target.row(key);
       const int first = static_cast<int>(r.start - begin);
-      auto total = take_carried(fold, values[spread(first)]);
+      auto total = fold.take(carried_value<Fold>(values[spread(first)]));
       if (r.opens && fold.include_self) total = fold.join(fold.seed(load<value>(element)), total);
-#pragma unroll 4
-      for (int i = first + 1; i < first + r.length; ++i)
-        total = fold.join(total, take_carried(fold, values[spread(i)]));
+      const int next = first + 1;
+      const int before_gap = lesser<int>(r.length - 1, run_length - next % run_length);
+#pragma unroll 1
+      for (int done = 0, part = before_gap; part > 0; done += part, part = r.length - 1 - done) {
+        fold_carried(fold, total, values + spread(next + done), part);
+      }
       if (r.opens && r.closes) {
         store(element, fold.finish(total, r.length));
       } else {

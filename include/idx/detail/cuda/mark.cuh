@@ -5,14 +5,17 @@
 
 namespace idx::detail::gpu {
 
-// Both passes give each warp one chunk of the bitmap, which it walks a step at a time.
+// A warp walks a chunk of the bitmap a step at a time. The first pass gives each block a group of
+// chunks, since few blocks are quick to add up; the second gives each warp one, which evens out the
+// work.
 inline constexpr int step_bits = warp_size * 32;
 inline constexpr int compact_threads = 256;
 inline constexpr int compact_warps = compact_threads / warp_size;
+inline constexpr int units_a_group = warp_size;
 
-// A bitmap's `starts` hold the ones before each block, then those before each warp in its block.
-IDX_INLINE int64_t blocks_of(const bitmap& ones) {
-  return divide_up(ones.size, ones.chunk * compact_warps);
+// A bitmap's `starts` hold the ones before each group, then those before each chunk in its group.
+inline int64_t groups_of(const bitmap& ones) {
+  return greater(divide_up(ones.size, ones.chunk * units_a_group), 1);
 }
 
 // Each of these gives a lane its 32 bits of the step that starts at element `first`.
@@ -66,24 +69,32 @@ struct bits_by_pack {
   __device__ uint32_t operator()(int64_t first) const {
     if (first < lead || first + step_bits + (lead > 0 ? length : 0) > edges.walk.size)
       return edges(first);
-    const byte* own = edges.data + (first + 32 * lane() - lead) * size_of<element>;
-    pack<element, length> packs[32 / length];
+    constexpr int parts = 32 / length;
+    const byte* step = edges.data + (first - lead) * size_of<element>;
+    uint4 packs[parts];
 #pragma unroll
-    for (int p = 0; p < 32 / length; ++p) packs[p] = load_pack<element, length>(own + 16 * p);
+    for (int p = 0; p < parts; ++p)
+      packs[p] = reinterpret_cast<const uint4*>(step)[p * warp_size + lane()];
+    uint32_t judged_packs = 0;
+#pragma unroll
+    for (int p = 0; p < parts; ++p) judged_packs |= judged(packs[p]) << (p * length);
     uint32_t bits = 0;
 #pragma unroll
-    for (int p = 0; p < 32 / length; ++p) bits |= judged(packs[p]) << (p * length);
+    for (int p = 0; p < parts; ++p) {
+      const uint32_t theirs = __shfl_sync(all_lanes, judged_packs, lane() * parts + p);
+      bits |= (theirs >> (lane() / length * length) & ((1U << length) - 1)) << (p * length);
+    }
     if (lead == 0) return bits;
     uint32_t next = __shfl_down_sync(all_lanes, bits, 1);
     if (lane() == warp_size - 1)
-      next = judged(load_pack<element, length>(own + 32 * size_of<element>));
+      next = judged(reinterpret_cast<const uint4*>(step)[parts * warp_size]);
     return __funnelshift_r(bits, next, lead);
   }
 
-  [[nodiscard]] __device__ uint32_t judged(const pack<element, length>& items) const {
+  [[nodiscard]] __device__ uint32_t judged(const uint4& loaded) const {
     uint32_t bits = 0;
     if constexpr (std::is_same_v<Test, nonzero_test<uint8_t, 1>>) {
-      const auto words = bit_cast<pack<uint32_t, 4>>(items);
+      const auto words = bit_cast<pack<uint32_t, 4>>(loaded);
 #pragma unroll
       for (int w = 0; w < 4;
            ++w) {  // each byte's top bit says whether it is set; the product joins them
@@ -92,6 +103,7 @@ struct bits_by_pack {
                 28 << 4 * w;
       }
     } else {
+      const auto items = bit_cast<pack<element, length>>(loaded);
 #pragma unroll
       for (int i = 0; i < length; ++i) bits |= (edges.test(items.item[i]) ? 1U : 0U) << i;
     }
@@ -110,7 +122,8 @@ struct bits_as_stored {
 
 template <class Bits>
 struct mark_kernel {
-  static constexpr int threads = compact_threads;
+  static constexpr int threads = units_a_group * warp_size / 2;
+  static constexpr int resident_threads = 1536;
   Bits bits;
   uint32_t* words;  // null to count only
   bitmap ones;
@@ -118,18 +131,26 @@ struct mark_kernel {
   gate arrivals;
 
   __device__ void operator()() const {
-    const int64_t unit = block() * compact_warps + warp();
-    int64_t count = 0;
-    for (int64_t first = unit * ones.chunk; first < lesser((unit + 1) * ones.chunk, ones.size);
-         first += step_bits) {
-      const uint32_t own = bits(first);
-      if (words != nullptr) words[first / 32 + lane()] = own;
-      count += __popc(own);
+    __shared__ int64_t counts[units_a_group];
+#pragma unroll 1
+    for (int unit = warp(); unit < units_a_group; unit += threads / warp_size) {
+      const int64_t begin = (block() * units_a_group + unit) * ones.chunk;
+      const int64_t end = lesser(begin + ones.chunk, ones.size);
+      int64_t count = 0;
+#pragma unroll 1
+      for (int64_t first = begin; first < end; first += step_bits) {
+        const uint32_t own = bits(first);
+        if (words != nullptr) words[first / 32 + lane()] = own;
+        count += __popc(own);
+      }
+      warp_prefix(count, count);
+      if (lane() == 0) counts[unit] = count;
     }
+    __syncthreads();
     auto* starts = const_cast<int64_t*>(ones.starts);
     int64_t total = 0;
-    const int64_t before = block_prefix<threads>(count, total);
-    if (lane() == 0) starts[gridDim.x + unit] = before;
+    if (warp() == 0)
+      starts[gridDim.x + block() * units_a_group + lane()] = warp_prefix(counts[lane()], total);
     scan_blocks<threads>(arrivals, total, starts, publish);
   }
 };
@@ -196,11 +217,12 @@ template <device_call C, class Test>
 bitmap mark(C& c, const tensor& x, const Test& test, int64_t* count, bool keeps_bits) {
   using element = typename Test::element;
   const layout<1> walk = row_major_walk(x);
-  const int64_t units = tuning::compact_waves * c.full_grid(compact_threads) * compact_warps;
+  const int64_t units = c.template resident_blocks<mark_kernel<bits_as_stored>>() *
+                        tuning::mark_waves * units_a_group;
   bitmap ones{nullptr, nullptr, nullptr, walk.size,
               round_up(greater(divide_up(walk.size, units), 1), step_bits)};
-  const int64_t blocks = greater(blocks_of(ones), 1);
-  auto* total = c.template scratch<int64_t>(1 + blocks * (1 + compact_warps));
+  const int64_t blocks = groups_of(ones);
+  auto* total = c.template scratch<int64_t>(1 + blocks * (1 + units_a_group));
   auto* words =
       keeps_bits ? c.template scratch<uint32_t>(round_up(walk.size, step_bits) / 32) : nullptr;
   ones = {reinterpret_cast<const uint64_t*>(words), total + 1, total, ones.size, ones.chunk};

@@ -90,6 +90,51 @@ struct move_elements : mover {
   }
 };
 
+// A few positions under many outer columns, such as channels picked from pixels. A thread keeps to
+// one word of one position, and a block's teams take turns along the columns.
+template <class Word>
+struct move_across : mover {
+  static constexpr int each = 4;
+  splitter row;  // by the words of one
+  int team;
+
+  __device__ void operator()() const {
+    if (is_called_off()) return;
+    uint32_t group = blockIdx.x;
+    uint32_t position = tiles.split(group) * team + thread() % team;
+    const uint32_t word = row.split(position);
+    const int teams = threads / team;
+    if (position >= reader.size || thread() >= teams * team) return;
+    uint32_t key[1];
+    reader.read(position, 1, 1, key);
+    const bool absent = key[0] == dropped;
+    if (absent && kind != movement::read) return;
+    const int64_t in_table = slots.at(absent ? 0 : key[0])[0];
+    const int64_t in_dense = positions.at(position)[0];
+    const offsets<2> within = inner.at(word);
+    const byte* source = from + within[0] + (kind == movement::write ? in_dense : in_table);
+    byte* target = to + within[1] + (kind == movement::write ? in_table : in_dense);
+    const Word filler =
+        absent ? load<Word>(fill.get() + word * size_of<Word> % fill_period) : Word{};
+    const int64_t end = lesser((group + 1) * outers_each, outer.size);
+#pragma unroll 1
+    for (int64_t first = group * outers_each + thread() / team; first < end;
+         first += teams * each) {
+      Word words[each];
+      offsets<2> at[each];
+#pragma unroll
+      for (int i = 0; i < each; ++i) {
+        at[i] = outer.at(lesser(first + i * teams, end - 1));
+        words[i] = absent ? filler : load<Word>(source + at[i][0]);
+      }
+#pragma unroll
+      for (int i = 0; i < each; ++i) {
+        if (first + i * teams < end) store(target + at[i][1], words[i]);
+      }
+    }
+  }
+};
+
 // Any rows. A block finds the ends of a tile of rows, then moves a piece of each, a word a thread.
 template <class Word>
 struct move_rows : mover {
@@ -224,6 +269,17 @@ inline int64_t share_outers(const context& c, int64_t blocks, int64_t outers,
 
 template <class Word, device_call C>
 void move_as(C& c, mover m) {
+  if (const int64_t words = m.reader.size * m.inner.size;
+      words < tuning::most_words_across && m.outer.size > 1 && m.wide_slots == nullptr) {
+    using body = move_across<Word>;
+    m.tiles = splitter::of(divide_up(words, body::threads));
+    const auto team = static_cast<int>(divide_up(words, m.tiles.by.value));
+    const int64_t turn = body::threads / team * body::each;
+    const int64_t blocks =
+        share_outers(c, m.tiles.by.value, divide_up(m.outer.size, turn), m.outers_each);
+    m.outers_each *= turn;
+    return c.launch(body{m, splitter::of(m.inner.size), team}, blocks);
+  }
   if (m.inner.size == 1 && is_even(m.slots) && is_even(m.positions) &&
       m.slots.size <= window_slots) {
     using body = move_elements<Word>;

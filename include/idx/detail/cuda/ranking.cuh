@@ -46,8 +46,9 @@ struct tile_ranking {
   int bins;  // also the digit of an item that is not there
   int minus_one = -1;
 
-  // Two blocks of the widest digit fit a recent card's shared memory, and one an older card's.
-  static int most_bits(const card& device) { return device.shared_bytes >= 96 * 1024 ? 11 : 10; }
+  // Before sm_80 a block has only 64 KiB of shared memory.
+  static bool is_roomy(const card& device) { return device.shared_bytes >= 99 * 1024; }
+  static int most_bits(const card& device) { return is_roomy(device) ? 11 : 10; }
 
   static tile_ranking of(int64_t digits) {
     const int bits = greater(bit_width(digits - 1), 3);

@@ -23,20 +23,22 @@ void run_reduce(C& c, const addressing& a, const Fold& fold,
                                  0,    a.columns()};
   if (c.settings.taken != nullptr) *c.settings.taken = route::grouped;
   const bool automatic = c.settings.forced == route::automatic;
-  if constexpr (carries_values<Fold>) {
-    if (automatic && suits_block_a_slot<Fold>(c, a)) return fold_few_slots(c, a, reader, target);
-  }
-  if (automatic && suits_search(a)) return fold_small(c, a, reader, target);
-  if (c.settings.unique) return fold_unique(c, a, keys, target);
+  bool few_slots = false;
   bool batches = false;
   if constexpr (carries_values<Fold>) {
-    batches =
-        automatic && can_carry<Fold>(a) && suits_batches(c, a) && a.batch_positions < reader.size;
+    few_slots = automatic && suits_block_a_slot<Fold>(c, a);
+    batches = automatic && can_carry<Fold>(a) && suits_batches(c, a) &&
+              a.batch_positions < reader.size &&
+              a.batch_positions >= tuning::least_batch_to_beat_atomics;
   }
+  const bool searches = automatic && suits_search(a);
+  if (searches && !few_slots) return fold_small(c, a, reader, target);
+  if (c.settings.unique) return fold_unique(c, a, keys, target);
   if constexpr (MayReorder) {
-    if (!batches && try_atomics(c, a, keys, fold)) return;
+    if (!searches && !batches && try_atomics(c, a, keys, fold)) return;
   }
   if constexpr (carries_values<Fold>) {
+    if (few_slots) return fold_few_slots(c, a, reader, target);
     if (can_carry<Fold>(a)) return fold_elements(c, a, keys, target);
   }
   fold_rows(c, a, keys, target);

@@ -164,6 +164,14 @@ struct fold_target {
   }
 };
 
+// Calls `use` with the fold's `take`. A loop inside it then pays for a weight only if there is one.
+template <class Fold, class Use>
+__device__ __forceinline__ void with_take(const Fold& fold, Use use) {
+  using source = typename Fold::source;
+  if (fold.is_weighted()) return use([&](const source& x) { return fold.take(x); });
+  use([&](const source& x) { return fold.take_unweighted(x); });
+}
+
 // A thread folds one column of one upper run.
 template <class Fold>
 struct fold_upper {

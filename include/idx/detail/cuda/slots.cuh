@@ -15,28 +15,6 @@ __device__ inline int left_of(int64_t size, int64_t first) {
   return static_cast<int>(lesser<int64_t>(size - first, narrow_limit));
 }
 
-// The part of a key that its position gives, over up to three axes, as a sum of quotients.
-struct batch_offsets {
-  static constexpr int limit = 3;
-  divisor extents[limit - 1] = {};  // past the rank, each gives 0
-  uint32_t weights[limit] = {};
-
-  static batch_offsets of(const layout<1>& walk) {
-    batch_offsets result;
-    for (int d = 0; d < walk.rank; ++d) {
-      if (d > 0) result.extents[d - 1] = walk.axes[d - 1].extent;
-      result.weights[d] = static_cast<uint32_t>(
-          walk.stride(d) - (d > 0 ? walk.extent(d - 1) * walk.stride(d - 1) : 0));
-    }
-    return result;
-  }
-
-  [[nodiscard]] __device__ uint32_t at(uint32_t position) const {
-    const uint32_t line = extents[0].divide_narrow(position);
-    return position * weights[0] + line * weights[1] + extents[1].divide_narrow(line) * weights[2];
-  }
-};
-
 // Turns positions into keys, and reports bad indices. It takes a few contiguous arrays of 32- or
 // 64-bit indices, since anything more general costs a kernel its registers. `key_source` lists the
 // others.
@@ -53,7 +31,7 @@ struct slot_reader {
   int count = 0;
   bool batched = false;
   gate report;
-  batch_offsets batch;
+  narrow_walk batch;
   array arrays[limit] = {};
 
   // A list that an earlier kernel makes. What is not in [0, slots) is left out.
@@ -206,7 +184,7 @@ inline bool is_read_in_place(const addressing& a) {
   };
   return !a.keys.empty() && a.keys.size() <= slot_reader::limit && a.slots.size <= window_slots &&
          (a.batch.stride_bits(0) == 0 ||
-          (a.batch.rank <= batch_offsets::limit && is_narrow(a.batch.size))) &&
+          (a.batch.rank <= narrow_walk::limit && is_narrow(a.batch.size))) &&
          std::all_of(a.keys.begin(), a.keys.end(), is_plain);
 }
 
@@ -247,7 +225,7 @@ struct key_source {
     slot_reader reader{
         size, 0, a.batch.stride_bits(0) != 0, a.can_fail() ? c.open_gate() : c.earlier_gate(),
         {},   {}};
-    if (reader.batched) reader.batch = batch_offsets::of(a.batch);
+    if (reader.batched) reader.batch = narrow_walk::of(a.batch, 0);
     for (const lowered_key& key : a.keys) {
       reader.arrays[reader.count++] = {key.data, key.rule, static_cast<uint32_t>(key.multiplier),
                                        key.type.bytes == 8};

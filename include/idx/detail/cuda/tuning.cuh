@@ -15,10 +15,13 @@ inline constexpr size_t stations = 64;
 inline constexpr int64_t station_bytes = 1 * mib;
 constexpr int64_t scratch_limit(int64_t indices) { return 24 * indices + 16 * mib; }
 
+inline constexpr int polling_microseconds = 250;
+
 // Grids
 inline constexpr int threads_per_multiprocessor = 2048;
-inline constexpr int compact_waves = 2;
+inline constexpr int mark_waves = 2;
 inline constexpr int64_t most_outers_a_block = 16;
+inline constexpr int64_t most_words_across = 1024;
 
 // Copying and marking
 inline constexpr int64_t least_tile_side = 8;
@@ -39,9 +42,16 @@ inline constexpr int64_t most_search_steps = 32 * mib;
 // Assignment in any order
 inline constexpr int64_t least_repeats_to_claim = 1;
 
+// Assignment in order
+inline constexpr int64_t least_positions_to_claim_twice = 512 * kib;
+constexpr int64_t first_claims(int64_t slots) {
+  return greater(lesser(16 * slots, 256 * kib), 8 * kib);
+}
+
 // Grouping
 inline constexpr int64_t least_positions_to_look_for_order = 1 * mib;
 inline constexpr int64_t least_positions_to_own_bins = 256 * kib;
+inline constexpr int64_t least_positions_to_own_rows = 1 * mib;
 inline constexpr int owned_bin_bits = 9;                   // as many bins as fill the device twice
 inline constexpr int64_t most_batch_positions = 16 * kib;  // for a block, however few there are
 inline constexpr int long_run = 64;  // started first, so that none is left for the end
@@ -50,6 +60,7 @@ inline constexpr int long_run = 64;  // started first, so that none is left for 
 inline constexpr int64_t most_atomic_row_bytes = 16;
 inline constexpr int64_t most_atomics_for_any_row = 2 * mib;
 inline constexpr int64_t least_atomics_for_cells = 1 * mib;  // below, a check is the cheaper pass
+inline constexpr int64_t least_batch_to_beat_atomics = 1024;
 inline constexpr int cache_entries = 4096;
 
 }  // namespace idx::detail::gpu::tuning
