@@ -85,7 +85,7 @@ class basic_device
 
 using device = basic_device<mode::deterministic, true>;
 
-/// A row-major copy of a host tensor on the device.
+/// A row-major copy of a host tensor on the device. Under `async` it must be row-major already.
 template <class Mode, bool Waits, tensor_like X>
 array<element_t<const X>, device> to_device(const basic_device<Mode, Waits>& e, const X& x) {
   using T = element_t<const X>;
@@ -96,7 +96,10 @@ array<element_t<const X>, device> to_device(const basic_device<Mode, Waits>& e, 
     const detail::tensor out = c.result(given.shape);
     const std::int64_t bytes = given.size() * given.item;
     if (detail::is_row_major(given)) return c.transfer(out.data, given.data, bytes);
-    c.transfer(out.data, copy(host{}, x).data(), bytes);  // pageable memory is read at once
+    if (!Waits) detail::fail<value_error>(c.operation, "under async the tensor must be row-major");
+    const auto packed = copy(host{}, x);
+    c.transfer(out.data, packed.data(), bytes);
+    c.finish();
   });
 }
 
@@ -123,11 +126,10 @@ void release_cache(const basic_device<Mode, Waits>& e) {
 }
 
 /// The most scratch, in bytes, that an indexed read or write takes on the device, whatever the
-/// width of its rows. `indices` counts the places that it reads or writes, a row as one. A copy of
-/// an input that overlaps the destination comes on top, as do 8 bytes an index where the keys are
-/// masks, or must be flattened first (see docs/gpu-speed.md).
+/// width of its rows. `indices` counts the places that it reads or writes, a row as one. Copies of
+/// inputs, mask keys and sizes past 2^31 come on top (see docs/gpu-speed.md).
 constexpr std::int64_t scratch_bound(std::int64_t indices, std::int64_t element_size) {
-  return detail::gpu::tuning::scratch_limit(indices) + (element_size > 4 ? 8 * indices : 0);
+  return detail::gpu::tuning::scratch_limit(indices) + (element_size > 4 ? 12 * indices : 0);
 }
 
 }  // namespace idx

@@ -37,6 +37,18 @@ SPACE_TEST("the first bad index wins among many, on every executor", "[errors]")
   CHECK_BITS(x, list<float>(5000));
 }
 
+SPACE_TEST("a position counts in the index's own shape, and an empty result keeps the keys' order",
+           "[errors]") {
+  const auto column = indices({0, 7, 1});
+  const idx::view<int64_t> expanded{column.data(), {3, 4}, {1, 0}};
+  CHECK(message_of<idx::index_error>([&] {
+          return idx::gather(e, zeros<float>({5, 4}), 0, expanded);
+        }) == "gather: index 7 at position 4 is out of range for axis 0 of size 5");
+  CHECK(message_of<idx::index_error>([&] {
+          return idx::index(e, zeros<float>({3, 4, 0}), idx::at(indices({0, 9}), indices({7, 0})));
+        }) == "index: index 9 at position 1 is out of range for axis 0 of size 3");
+}
+
 SPACE_TEST("first means key by key, then row-major", "[errors]") {
   const auto x = zeros<float>({2, 3, 4});
   const tensor<int64_t> late{{2, 2}, {0, 8, 9, 0}, layout::transposed};

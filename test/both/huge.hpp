@@ -39,6 +39,17 @@ SPACE_TEST("more than 2^31 elements", "[.huge]") {
   });
 }
 
+SPACE_TEST("sums reach more than 2^31 slots", "[.huge]") {
+  constexpr int64_t length = two_to_31 + 8;
+  const auto memory = zeroed_block(length * sizeof(float));
+  const idx::view<float> x{static_cast<float*>(static_cast<void*>(memory.get())), {length}};
+  const auto places = indices({3, two_to_31 - 2, two_to_31 - 1, two_to_31 + 7, two_to_31 - 1});
+  const auto values = vector_of<float>({1, 2, 3, 4, 5});
+  in_both_modes(e, [&](const auto& mode) { idx::index_add(mode, x, 0, places, values); });
+  CHECK_BITS(idx::take(e, x, places), {2, 4, 16, 8, 16});
+  CHECK(idx::count_nonzero(e, x) == 4);
+}
+
 SPACE_TEST("more than 2^32 elements are counted", "[.huge]") {
   const auto row = vector_of<bool>(flags(65'536, 1));
   const idx::view<bool> x{row.data(), {65'537, 65'536}, {0, 1}};

@@ -9,6 +9,7 @@
 #include "both/masks.hpp"
 #include "both/nonzero.hpp"
 #include "both/overlap.hpp"
+#include "both/proportions.hpp"
 #include "both/reads.hpp"
 #include "both/rearranging.hpp"
 #include "both/writes.hpp"

@@ -16,6 +16,7 @@ struct workload {
 inline constexpr std::array workloads{workload{301, 500, 1, spread::uniform, layout::dense},
                                       workload{7, 3000, 1, spread::hot, layout::misaligned},
                                       workload{5003, 40'000, 1, spread::padded, layout::dense},
+                                      workload{5003, 9001, 3, spread::padded, layout::transposed},
                                       workload{40, 1500, 3, spread::zipf, layout::strided},
                                       workload{9, 400, 32, spread::hot, layout::dense},
                                       workload{20, 60, 77, spread::padded, layout::misaligned}};

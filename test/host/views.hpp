@@ -57,6 +57,14 @@ TEST_CASE("contiguous ranges are arguments", "[views]") {
   CHECK(x == std::vector<float>{21, 0, 13});
 }
 
+TEST_CASE("an array of bool is a tensor, not the scalar true", "[views]") {
+  bool x[3] = {};
+  const bool source[3] = {false, false, true};
+  idx::index_copy(idx::host{}, x, 0, integers{0, 1, 2}, source);
+  CHECK_BITS(idx::view_of(x), {0, 0, 1});
+  STATIC_CHECK_FALSE(idx::source_for<bool*, bool>);
+}
+
 TEST_CASE("a predicate may be a capturing lambda", "[views]") {
   const float limit = 1.5F;
   const auto large = [&](float value) { return value > limit; };

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "../scalar.hpp"
-#include "fault.hpp"
+#include "../view.hpp"
 
 namespace idx::detail {
 
@@ -112,8 +112,12 @@ std::optional<To> converted(const Number& number) {
 template <class S>
 concept numeric_scalar = built_in_number<S> || std::same_as<S, long double>;
 
+// An array or a pointer converts to bool, but is not meant as one.
 template <class S, class T>
-concept scalar_for = std::convertible_to<S, T> || (numeric_scalar<S> && built_in_number<T>) ||
+concept scalar_for = std::same_as<S, T> ||
+                     (std::convertible_to<S, T> && !tensor_like<const S> &&
+                      !(std::is_pointer_v<S> && built_in_number<T>)) ||
+                     (numeric_scalar<S> && built_in_number<T>) ||
                      (numeric_scalar<S> && number<T> && plain_number<accumulator_t<T>>);
 
 // A caller's scalar as a `T`. A failed conversion is raised by the call, which may only report it.

@@ -221,6 +221,13 @@ struct host_callable {
 };
 
 template <class Space, class Function, class Result>
-using callable_in = std::conditional_t<Space::is_host, host_callable<Function, Result>, Function>;
+struct callable_for {
+  static_assert(Space::is_host || std::is_class_v<Function>,
+                "idx: on CUDA pass a functor or a lambda, not a function");
+  using type = std::conditional_t<Space::is_host, host_callable<Function, Result>, Function>;
+};
+
+template <class Space, class Function, class Result>
+using callable_in = typename callable_for<Space, Function, Result>::type;
 
 }  // namespace idx::detail

@@ -78,14 +78,14 @@ class context {
 
   ~context() {
     // A call that throws must not leave kernels at work on its arguments.
-    if (waits && pending_) pending_ = cudaStreamSynchronize(settings.stream) != cudaSuccess;
-    if (station_ != nullptr) card_.give_back(*station_, waits && !pending_);
+    if (waits && pending_) idle_ = cudaStreamSynchronize(settings.stream) == cudaSuccess;
+    if (station_ != nullptr) card_.give_back(*station_, idle_);
   }
 
   [[nodiscard]] card& device() const { return card_; }
 
   void admit(const tensor& t) const {
-    if (t.where != residence::unknown || t.size() == 0) return;
+    if (t.where == residence::immediate || t.size() == 0) return;
     cudaPointerAttributes found{};
     check(cudaPointerGetAttributes(&found, t.data));
     const bool pageable = found.type == cudaMemoryTypeUnregistered;
@@ -138,6 +138,7 @@ class context {
   template <class T = byte>
   T* scratch(int64_t count) {
     const int64_t bytes = checked_size(operation, {greater(count, 1)}, 2 * sizeof(T)) * size_of<T>;
+    scratch_left_ -= bytes;
     const bool small = settings.resource.self == nullptr && bytes <= tuning::station_bytes - used_;
     if (small && stationed()) {
       return reinterpret_cast<T*>(station_->memory +
@@ -145,6 +146,10 @@ class context {
     }
     return static_cast<T*>(held_.emplace_back(allocate(bytes, scratch_alignment)).get());
   }
+
+  // An engine's allowance, against which it sizes whatever it can make smaller.
+  void allow_scratch(int64_t bytes) { scratch_left_ = bytes; }
+  [[nodiscard]] int64_t scratch_left() const { return scratch_left_; }
 
   // Several arrays of scratch, as pairs of a pointer's address and a count, from one allocation.
   template <class... T>
@@ -235,8 +240,10 @@ class context {
 
  private:
   void wait() {
-    if (pending_) check(cudaStreamSynchronize(settings.stream));
+    if (!pending_) return;
+    check(cudaStreamSynchronize(settings.stream));
     pending_ = false;
+    idle_ = true;
   }
 
   [[nodiscard]] bool count_arrives_soon() const {
@@ -251,6 +258,7 @@ class context {
   void start_work() {
     if (waits && capturing_) fail<value_error>(operation, "a graph can only capture async calls");
     pending_ = true;
+    idle_ = false;
   }
 
   bool stationed() {
@@ -276,10 +284,12 @@ class context {
   device_scope scope_;
   card& card_;
   bool capturing_;
-  bool pending_ = false;
-  int awaited_ = 0;  // kernels that will write to the mailbox
+  bool pending_ = false;  // this call has work on the stream
+  bool idle_ = false;     // the stream is known to have none at all
+  int awaited_ = 0;       // kernels that will write to the mailbox
   station* station_ = nullptr;
   int64_t used_ = scratch_alignment;  // of the station
+  int64_t scratch_left_ = 0;
   gate gate_;
   std::shared_ptr<fault_record> record_;
   std::vector<std::shared_ptr<void>> held_;

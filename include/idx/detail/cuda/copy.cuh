@@ -52,8 +52,8 @@ template <class Word, bool Masked>
 struct copy_packs : copy_operands {
   static constexpr int threads = 256;
   static constexpr int length = lesser<int>(16 / sizeof(Word), 8);
-  static constexpr int each = Masked ? 2 : 4;
-  static constexpr int resident_threads = Masked && length > 4 ? 1024 : 1280;
+  static constexpr int each = Masked && length > 4 ? 2 : 4;
+  static constexpr int resident_threads = Masked ? 1024 : 1280;
   static constexpr int sector = 32;
   using words = pack<Word, length>;
 
@@ -114,6 +114,9 @@ struct copy_packs : copy_operands {
         collect(stepped(source, source_walk.at(first), 1), source_patterns.of[pattern], loaded[i]);
       if (Masked && mask_is_packed) {
         packed_flags[i].load_all(selected + first);
+        // The target's loads wait for the mask's, so those should find it in L2.
+        if (first + tuning::mask_bytes_ahead < walk.size)
+          prefetch(selected + first + tuning::mask_bytes_ahead);
       } else if (Masked) {
         collect(stepped(selected, mask_walk.at(first), 1), mask_patterns.of[pattern], flags[i]);
       }

@@ -11,7 +11,7 @@ namespace idx::detail::gpu {
 template <class Sink>
 struct emit_kernel {
   static constexpr int threads = compact_threads;
-  static constexpr int resident_threads = 1536;
+  static constexpr int resident_threads = Sink::resident_threads;
   static constexpr int most_steps = 4;
   Sink sink;
   bitmap ones;
@@ -85,6 +85,7 @@ struct emit_kernel {
 
 template <class Index>
 struct coordinates_sink {
+  static constexpr int resident_threads = 1536;
   coordinates_job job;
   bool narrow;  // both the positions and the row stride
 
@@ -149,6 +150,7 @@ struct coordinates_sink {
 
 template <class Word>
 struct transfer_sink {
+  static constexpr int resident_threads = 1280;
   static constexpr int each = sizeof(Word) > 4 ? 4 : 8;
   transfer_job job;
   bool evenly;  // elements are single words, evenly and closely spaced on both sides

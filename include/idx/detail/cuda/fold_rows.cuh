@@ -269,13 +269,13 @@ void fold_listed(C& c, const row_geometry& rows, const fold_target<Fold>& target
 
 // Partial results grow with the width, so very wide rows are folded a panel of columns at a time.
 template <class Fold>
-int64_t panel_width(int64_t positions, int64_t columns) {
-  const int64_t grouping_bytes = 47 * positions / 2 + tuning::mib / 2;  // with a list of keys
-  const int64_t room = tuning::scratch_limit(positions) - grouping_bytes;
+int64_t panel_width(const context& c, int64_t positions, int64_t columns) {
+  constexpr int64_t step = 8;                                           // keeps the packs whole
+  const int64_t room = c.scratch_left() - positions / 7 - tuning::mib;  // less the upper lists
   const int64_t column_bytes =
       (positions / (run_length / 2 - 1) + 8) * size_of<typename Fold::state>;
-  const int64_t most = greater(room / column_bytes / warp_size, 1) * warp_size;
-  return lesser(round_up(divide_up(columns, divide_up(columns, most)), warp_size), columns);
+  const int64_t most = greater(room / column_bytes / step, 1) * step;
+  return lesser(round_up(divide_up(columns, divide_up(columns, most)), step), columns);
 }
 
 template <class Fold, class Visit>
@@ -291,7 +291,7 @@ void for_panels(fold_target<Fold> target, Visit visit) {
 template <device_call C, class Fold>
 void fold_unique(C& c, const addressing& a, const key_source& source, fold_target<Fold> target) {
   auto* keys = c.template scratch<uint32_t>(a.positions.size);
-  target.width = panel_width<Fold>(0, a.columns());
+  target.width = lesser(a.columns(), narrow_limit / 2 + 1);
   source.for_windows(c, a.slots.size, [&](int64_t start, const slot_reader& reader) {
     target.first_slot = start;
     list_keys{reader, keys}.launch(c);
@@ -311,7 +311,7 @@ void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fo
   grouping<uint32_t> g{c, reader.size, a.slots.size, payloads{}, owned};
   const int64_t most_runs = lesser(reader.size, a.slots.size + reader.size / run_length);
   const run_list runs{g.spare(), reinterpret_cast<uint16_t*>(g.spare() + reader.size), most_runs};
-  target.width = panel_width<Fold>(reader.size, a.columns());
+  target.width = panel_width<Fold>(c, reader.size, a.columns());
   const upper_folds<Fold> upper{c, target, g.found(), reader.size};
   keys.for_windows(c, a.slots.size, [&](int64_t start, const slot_reader& window) {
     target.first_slot = start;

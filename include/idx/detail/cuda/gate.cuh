@@ -38,9 +38,9 @@ struct gate {
     return block != nullptr && observe(&block->verdict) >> place_bits == epoch;
   }
 
-  // Of all that a call reports, the lowest key's lowest position stands.
-  __device__ __forceinline__ void operator()(const fault& what, int key = 0) const {
-    const uint64_t place = uint64_t(key) << position_bits |
+  // Of all that a call reports, the lowest axis's lowest position stands.
+  __device__ __forceinline__ void operator()(const fault& what) const {
+    const uint64_t place = static_cast<uint64_t>(what.axis) << position_bits |
                            lesser<uint64_t>(what.position, (uint64_t{1} << position_bits) - 1);
     const unsigned long long mine = ((uint64_t{epoch} + 1) << place_bits) - 1 - place;
     if (observe(&block->verdict) >= mine || atomicMax(&block->verdict, mine) >= mine) return;

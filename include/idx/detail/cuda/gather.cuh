@@ -108,13 +108,13 @@ void stage_and_gather(C& c, const addressing& a, const slot_reader& reader,
 }
 
 // Rows that lie scattered in the table, and are each read many times, are first made contiguous.
-inline bool suits_packing(const addressing& a) {
+inline bool suits_packing(const context& c, const addressing& a) {
   return a.outer.size == 1 && a.inner.size >= tuning::least_packed_columns && a.slots.size > 0 &&
          absolute(a.inner.stride(0, row_geometry::in_table)) > a.item &&
          a.positions.size >= tuning::least_reads_to_pack * a.slots.size &&
          a.positions.size * a.inner.size >= tuning::least_elements_to_pack &&
          a.slots.rank + a.inner.rank <= max_rank &&
-         a.slots.size * a.inner.size * a.item <= tuning::scratch_limit(a.positions.size);
+         a.slots.size * a.inner.size * a.item <= c.scratch_left();
 }
 
 template <device_call C>
@@ -142,7 +142,8 @@ void run_gather(C& c, const addressing& a, const constant_item& fill) {
       if constexpr (sizeof(Word) <= 8) stage_and_gather<Word>(c, a, keys.reader, fill);
     });
   }
-  move(c, suits_packing(a) ? with_packed_table(c, a) : row_geometry{a}, keys, movement::read, fill);
+  move(c, suits_packing(c, a) ? with_packed_table(c, a) : row_geometry{a}, keys, movement::read,
+       fill);
 }
 
 }  // namespace idx::detail::gpu

@@ -25,6 +25,7 @@ struct slot_reader {
     axis_rule rule;
     uint32_t multiplier;
     bool wide;
+    int64_t own_step;  // a position, in the array's own shape
   };
 
   int64_t size = 0;  // positions
@@ -39,7 +40,7 @@ struct slot_reader {
   static slot_reader of_list(const Slot* list, int64_t size, int64_t slots, const gate& g) {
     const axis_rule rule{lesser(slots, window_slots), bounds::skip, true, false, 0};
     return {size, 1,  false,
-            g,    {}, {{reinterpret_cast<const byte*>(list), rule, 1, sizeof(Slot) == 8}}};
+            g,    {}, {{reinterpret_cast<const byte*>(list), rule, 1, sizeof(Slot) == 8, 1}}};
   }
 
   // The keys of the positions first + i * step, for each i * step below `left`.
@@ -81,7 +82,7 @@ struct slot_reader {
                                 : int64_t{load<uint32_t>(from.data + 4 * position)};
       const int64_t place =
           index >= 0 && index < from.rule.size ? index : from.rule.judge_stray(index);
-      if (place == out_of_range) report(from.rule.fault_of(index, position), k);
+      if (place == out_of_range) report(from.rule.fault_of(index, position * from.own_step));
       key = extended(key, static_cast<uint32_t>(place), from);
     }
     return key;
@@ -146,8 +147,7 @@ struct list_slots {
       const offsets<2> at = find(key.walk);
       const int64_t index = key.type.read(key.data + at[lowered_key::memory]);
       const int64_t place = key.rule.place(index);
-      if (place == out_of_range)
-        report(key.rule.fault_of(index, at[lowered_key::own_position]), number);
+      if (place == out_of_range) report(key.rule.fault_of(index, at[lowered_key::own_position]));
       slot = (slot | place) < 0 ? left_out : slot + place * key.multiplier;
     }
     slots[position] = static_cast<Slot>(slot);
@@ -216,6 +216,7 @@ struct key_source {
   template <device_call C>
   static key_source of(C& c, const addressing& a) {
     const int64_t size = a.positions.size;
+    c.allow_scratch(tuning::scratch_limit(size));
     if (!is_read_in_place(a)) {
       const gate g = c.open_gate();
       return is_narrow(size) && a.slots.size <= window_slots
@@ -228,7 +229,8 @@ struct key_source {
     if (reader.batched) reader.batch = narrow_walk::of(a.batch, 0);
     for (const lowered_key& key : a.keys) {
       reader.arrays[reader.count++] = {key.data, key.rule, static_cast<uint32_t>(key.multiplier),
-                                       key.type.bytes == 8};
+                                       key.type.bytes == 8,
+                                       key.walk.stride(0, lowered_key::own_position)};
     }
     return {reader, !a.can_fail()};
   }

@@ -19,12 +19,13 @@ inline constexpr int polling_microseconds = 250;
 
 // Grids
 inline constexpr int threads_per_multiprocessor = 2048;
-inline constexpr int mark_waves = 2;
+inline constexpr int mark_waves = 4;
 inline constexpr int64_t most_outers_a_block = 16;
 inline constexpr int64_t most_words_across = 1024;
 
 // Copying and marking
 inline constexpr int64_t least_tile_side = 8;
+inline constexpr int mask_bytes_ahead = 1 * mib;
 inline constexpr int64_t least_packed_plane = 64;
 inline constexpr int64_t least_line_to_mark_across = 8;
 
