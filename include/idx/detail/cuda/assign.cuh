@@ -46,7 +46,7 @@ struct claim_hashed {
     const int64_t position = last - turn;
     const int64_t slot = observe(slots + position);
     if (slot < 0) return;
-    const auto mine = static_cast<atomic_word<8>>(position + 1);
+    const auto mine = static_cast<atomic_word<8>>(position) + 1;
     for (uint64_t at = __umul64hi(slot * 0x9e3779b97f4a7c15U, entries);;
          at = at + 1 == entries ? 0 : at + 1) {
       auto* entry = reinterpret_cast<atomic_word<8>*>(table + at);

@@ -119,6 +119,19 @@ __device__ void store_pack(byte* at, const pack<T, Count>& items) {
   store(at, bit_cast<std::conditional_t<bytes == 16, uint4, unsigned_of<bytes>>>(items));
 }
 
+// A store that the caches need not keep.
+template <class T>
+__device__ void stream_out(T* at, T value) {
+  if constexpr (sizeof(T) == 16) {
+    asm volatile("st.global.cs.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(at), "r"(value.x),
+                 "r"(value.y), "r"(value.z), "r"(value.w));
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile("st.global.cs.b64 [%0], %1;" ::"l"(at), "l"(value));
+  } else {
+    asm volatile("st.global.cs.b32 [%0], %1;" ::"l"(at), "r"(value));
+  }
+}
+
 // `base + count * stride` in one instruction.
 template <class Byte>
 __device__ Byte* stepped(Byte* base, int count, int stride) {

@@ -112,14 +112,13 @@ struct coordinates_sink {
       if (k >= 0 && k + length <= count) {
         pack<Index, length> positions;
 #pragma unroll
-        for (int i = 0; i < length; ++i)
-          positions.item[i] = static_cast<Index>(first + list[k + i]);
-        __stcs(reinterpret_cast<uint4*>(out + k), bit_cast<uint4>(positions));
+        for (int i = 0; i < length; ++i) positions.item[i] = first + list[k + i];
+        stream_out(reinterpret_cast<uint4*>(out + k), bit_cast<uint4>(positions));
         continue;
       }
 #pragma unroll
       for (int i = k; i < k + length; ++i) {
-        if (i >= 0 && i < count) out[i] = static_cast<Index>(first + list[i]);
+        if (i >= 0 && i < count) out[i] = first + list[i];
       }
     }
   }
@@ -141,8 +140,8 @@ struct coordinates_sink {
       for (int i = 0; i < Count; ++i) {
         const Position coordinate = extent.split(positions[i]);
         if (has(i))
-          __stcs(reinterpret_cast<Index*>(column + i * warp_size * job.row_stride),
-                 static_cast<Index>(coordinate));
+          stream_out(reinterpret_cast<Index*>(column + i * warp_size * job.row_stride),
+                     static_cast<Index>(coordinate));
       }
     }
   }

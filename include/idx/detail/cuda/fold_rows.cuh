@@ -190,7 +190,8 @@ struct fold_runs {
           }
         }
       });
-      if ((done += depth) >= r.length) break;
+      done += depth;
+      if (done >= r.length) break;
       load_rows(done);
     }
     if (!r.opens || !r.closes) {

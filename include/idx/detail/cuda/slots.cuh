@@ -124,7 +124,7 @@ struct slot_reader {
                        : dropped;
       }
     };
-    from.wide ? as(uint64_t{}) : as(uint32_t{});
+    from.wide ? as(0ULL) : as(0U);
   }
 };
 
