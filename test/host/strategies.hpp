@@ -85,6 +85,32 @@ TEST_CASE("a destination that fits no cache is dealt into buckets", "[strategies
   CHECK_BITS(x, assigned(old, flat(rows), values));
 }
 
+TEST_CASE("racing assignments leave one of each element's values", "[strategies]") {
+  constexpr int64_t slots = 300'001;
+  const auto rows = random_indices(200'003, slots, spread::padded);
+  const auto old = noise<float>(slots);
+  const auto values = picked(noise<float>(slots, 2), flat(rows));  // duplicates agree
+  for (const auto& v : variants()) {
+    auto taken = route::automatic;
+    const auto e = idx::detail::forced(v.executor, route::automatic, &taken).relaxed();
+    const auto x = vector_of<float>(old);
+    idx::index_copy(e.bounds(idx::bounds::pad), x, 0, indices(rows), vector_of<float>(values));
+    CHECK(name_of(taken) == "atomic");
+    CHECK_BITS(x, assigned(old, flat(rows), values));
+  }
+}
+
+TEST_CASE("batches are all checked before any is written", "[strategies][errors]") {
+  auto raw = random_indices(64 * 2000, 300);
+  raw.back() = 300;
+  const tensor<int64_t> index{{64, 2000}, raw};
+  const auto x = zeros<float>({64, 300});
+  for (const auto& v : variants()) {
+    CHECK_REFUSED(idx::index_error, "scatter_add", idx::scatter_add(v.executor, x, 1, index, 1));
+    CHECK_BITS(x, list<float>(64 * 300));
+  }
+}
+
 TEST_CASE("rows are cut into strips, whichever way their columns lie", "[strategies]") {
   check_writes({3, 4099}, 0, random_indices(300, 3));
   check_writes({5, 17'001}, 0, random_indices(7, 5));

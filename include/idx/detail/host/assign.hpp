@@ -46,8 +46,41 @@ inline void assign_grouped(context& c, const addressing& a) {
   });
 }
 
-// Racing stores would be no faster than ordered ones, so both modes give the same result.
-inline void run_assign(context& c, const addressing& a, bool /*relaxed*/) {
+// Whether each element can be stored as one word, which threads may race to do.
+inline bool can_race(const addressing& a) {
+  const uint64_t bits = address_of(a.table) | a.slots.stride_bits(0);
+  return a.columns() == 1 && a.item <= 8 && word_size(bits | a.item) == a.item;
+}
+
+template <class Word>
+void store_racing(const listed table, const places source, int64_t count, int64_t ahead) {
+  for_each_prefetched(
+      count, ahead, [&](int64_t i) IDX_MELT { prefetch_far(table[i]); },
+      [&](int64_t i) IDX_MELT {
+        using any_word [[gnu::may_alias]] = Word;
+        __atomic_store_n(reinterpret_cast<any_word*>(table[i]), load<Word>(source[i]),
+                         __ATOMIC_RELAXED);
+      },
+      [&](int64_t i) IDX_MELT { prefetch_stream<1>(table.list + i); });
+}
+
+// Any of a slot's elements may win, so threads simply split the positions.
+inline void assign_racing(context& c, const addressing& a) {
+  const int64_t ahead = prefetch_distance(a.slots.size * a.item, a.item);
+  feed_in_place(c, a, a.item, true, false, [&](const contributions& block, const strip& /*all*/) {
+    int64_t spare[block_size];
+    with_word(a.item, [&](auto word) {
+      store_racing<decltype(word)>(rows_of(a, block, spare), block.source, block.size, ahead);
+    });
+  });
+}
+
+inline void run_assign(context& c, const addressing& a, bool relaxed) {
+  // In a small table, threads would keep taking cache lines from each other.
+  const bool racing_pays = a.batch_slots * a.item >= near_bytes;
+  if (relaxed && can_race(a) && c.settings.choose(route::atomic, racing_pays)) {
+    return assign_racing(c, a);
+  }
   const bool sorting_pays = !c.settings.unique && a.columns() * a.item >= 2 * cache_line &&
                             a.positions.size >= greater(2 * a.slots.size, 64);
   c.settings.choose(route::owned, !sorting_pays) ? assign_owned(c, a) : assign_grouped(c, a);

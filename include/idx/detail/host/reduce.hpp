@@ -15,7 +15,6 @@ struct freedoms {
   bool cells;
   bool in_place;
   bool any_order;
-
   int64_t state_item;
 };
 
@@ -66,6 +65,7 @@ template <class Fold, bool MayReorder>
 void run_reduce(context& c, const addressing& a, const Fold& fold,
                 std::bool_constant<MayReorder> /*may_reorder*/) {
   if constexpr (MayReorder) {
+    // The other strategies need no locked instruction, so this one runs only when it is forced.
     const tally<Fold> rules{fold, true};
     if (can_reduce_atomically(rules, a) && c.settings.choose(route::atomic, false)) {
       return reduce_atomically(c, a, rules);
@@ -76,8 +76,9 @@ void run_reduce(context& c, const addressing& a, const Fold& fold,
   const strategy way = choose_strategy(
       c, a, {cell_folder::accepts<Fold>, in_place, any_order, size_of<typename Fold::state>});
   if constexpr (cell_folder::accepts<Fold>) {
-    if (way == strategy::in_cells)
+    if (way == strategy::in_cells) {
       return cell_reduction{c, a, cell_folder::of(fold), any_order}.run();
+    }
   }
   if constexpr (is_lossless<Fold>) {
     if (way != strategy::grouped) {

@@ -29,7 +29,10 @@ class cell_reduction {
     auto* spaces = c_.scratch_for<workspace>(tasks);
     allocate(spaces, tasks);
     if (merges_) return reduce_and_merge(spaces, tasks);
-    if (!owners_.sees_all()) run_check(c_, a_);
+    if (!owners_.sees_all()) {
+      if (strips_.size() == 1) return reduce_then_settle(spaces, tasks);
+      run_check(c_, a_);
+    }
     c_.parallel(tasks, [&](int64_t task) {
       const range own = share(strips_.size(), teams_, teams_ > 1 ? task : 0);
       for (int64_t i = own.begin; i < own.end; ++i) {
@@ -90,6 +93,18 @@ class cell_reduction {
     seed(space, columns, own, folder_.include_self);
     fold(owner, space, columns);
     settle(space, columns, own);
+  }
+
+  // Nothing is written until every owner has read its indices, so they need no check beforehand.
+  void reduce_then_settle(const workspace* spaces, int64_t tasks) const {
+    const strip columns = strips_[0];
+    c_.parallel(tasks, [&](int64_t task) {
+      workspace own = spaces[task];
+      seed(own, columns, owners_.slots_of(task), folder_.include_self);
+      fold(task, own, columns);
+    });
+    c_.parallel(tasks,
+                [&](int64_t task) { settle(spaces[task], columns, owners_.slots_of(task)); });
   }
 
   void reduce_and_merge(workspace* spaces, int64_t tasks) const {
