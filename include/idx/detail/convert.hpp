@@ -109,16 +109,14 @@ std::optional<To> converted(const Number& number) {
   }
 }
 
-template <class S>
-concept numeric_scalar = built_in_number<S> || std::same_as<S, long double>;
-
-// An array or a pointer converts to bool, but is not meant as one.
+// An array or a pointer converts to bool, but is not meant as one. A long double would round twice.
 template <class S, class T>
-concept scalar_for = std::same_as<S, T> ||
-                     (std::convertible_to<S, T> && !tensor_like<const S> &&
-                      !(std::is_pointer_v<S> && built_in_number<T>)) ||
-                     (numeric_scalar<S> && built_in_number<T>) ||
-                     (numeric_scalar<S> && number<T> && plain_number<accumulator_t<T>>);
+concept scalar_for =
+    std::same_as<S, T> ||
+    (std::convertible_to<S, T> && !tensor_like<const S> &&
+     !((std::is_pointer_v<S> || std::same_as<S, long double>) && built_in_number<T>)) ||
+    (built_in_number<S> && built_in_number<T>) ||
+    (built_in_number<S> && number<T> && plain_number<accumulator_t<T>>);
 
 // A caller's scalar as a `T`. A failed conversion is raised by the call, which may only report it.
 template <class T>
@@ -128,7 +126,7 @@ class scalar {
 
   template <scalar_for<T> S>
   scalar(const S& given) : given_{true} {
-    if constexpr (std::same_as<S, T> || !numeric_scalar<S> || !number<T>) {
+    if constexpr (std::same_as<S, T> || !built_in_number<S> || !number<T>) {
       const T value = given;
       keep(std::optional{value});
     } else if constexpr (built_in_number<T>) {

@@ -119,6 +119,16 @@ __device__ void store_pack(byte* at, const pack<T, Count>& items) {
   store(at, bit_cast<std::conditional_t<bytes == 16, uint4, unsigned_of<bytes>>>(items));
 }
 
+__device__ inline void prefetch(const void* at) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+}
+
+// Brings contiguous bytes into L2, a line for each thread of the block.
+__device__ inline void prefetch_span(const byte* first, int bytes) {
+  constexpr int line = 128;
+  if (thread() * line < bytes) prefetch(first + thread() * line);
+}
+
 // A store that the caches need not keep.
 template <class T>
 __device__ void stream_out(T* at, T value) {
@@ -151,10 +161,6 @@ __device__ T afresh(T value) {
     asm volatile("" : "+r"(value));
   }
   return value;
-}
-
-__device__ inline void prefetch(const void* at) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
 }
 
 // `Count` elements as they came from memory: one pack, or else a register each. Taking narrow
@@ -211,6 +217,15 @@ layout<Operands> in_words(const layout<Operands>& walk, int64_t item, int64_t wo
   words.wrap(item / word, {{word, word}});
   words.wrap(walk);
   return words;
+}
+
+// `walk.at(position)`, with a short cut for a single axis.
+template <int Operands>
+__device__ offsets<Operands> locate(const layout<Operands>& walk, int64_t position) {
+  if (walk.rank > 1) return walk.at(position);
+  offsets<Operands> result;
+  for (int k = 0; k < Operands; ++k) result.of[k] = position * walk.stride(0, k);
+  return result;
 }
 
 // Whether a walk is one narrow stride in each operand.

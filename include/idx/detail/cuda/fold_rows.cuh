@@ -9,25 +9,25 @@ namespace idx::detail::gpu {
 
 // Long runs fill the list from its front, and short ones from its back.
 struct run_list {
-  static constexpr unsigned opens_bit = 1U << 14;
-  static constexpr unsigned closes_bit = 1U << 15;
-  uint32_t* starts;  // null if each position is a run of its own
-  uint16_t* shapes;
-  int64_t capacity;
+  struct alignas(8) record {
+    uint32_t start;
+    uint16_t length;
+    bool opens;
+    bool closes;
+  };
+  record* records;  // null if each position is a run of its own
+  uint32_t capacity;
 
-  __device__ void set(int64_t place, const run& r) const {
-    starts[place] = r.start;
-    shapes[place] =
-        static_cast<uint16_t>(r.length | (r.opens ? opens_bit : 0) | (r.closes ? closes_bit : 0));
+  __device__ void set(uint32_t place, const run& r) const {
+    records[place] = {r.start, static_cast<uint16_t>(r.length), r.opens, r.closes};
   }
 
-  [[nodiscard]] __device__ run get(int64_t number, const verdicts& found) const {
-    const int64_t past_long = number - found.long_runs;
-    if (past_long >= found.short_runs) return {};
-    const int64_t place = past_long < 0 ? number : capacity - 1 - past_long;
-    const unsigned shape = shapes[place];
-    return {starts[place], static_cast<int>(shape % opens_bit), (shape & opens_bit) != 0,
-            (shape & closes_bit) != 0};
+  [[nodiscard]] __device__ run get(uint32_t number, const verdicts& found) const {
+    const uint32_t long_runs = found.long_runs;
+    if (number >= long_runs + found.short_runs) return {};
+    const auto r = bit_cast<record>(reinterpret_cast<const uint2*>(
+        records)[number < long_runs ? number : capacity - 1 - (number - long_runs)]);
+    return {r.start, r.length, r.opens, r.closes};
   }
 };
 
@@ -36,9 +36,11 @@ struct list_runs {
   grouped_list list;
   run_list out;
   upper_lists upper;
+  gate earlier;
 
   __device__ void operator()() const {
-    if (list.found->balanced || block() * tile_runs::tile >= list.found->size) return;
+    if (earlier.is_shut() || list.found->balanced || block() * tile_runs::tile >= list.found->size)
+      return;
     const uint32_t* keys = list.keys;
     const tile_runs runs{keys, list.found->size};
     for (int first = warp() * warp_size; first < runs.candidates(); first += threads) {
@@ -46,8 +48,8 @@ struct list_runs {
       const run r =
           first + lane() < runs.candidates() ? runs.get(first + lane(), slot_start) : run{};
       const bool is_long = r.length >= tuning::long_run;
-      const int64_t front = reserve(&upper.found->long_runs, is_long);
-      const int64_t back = reserve(&upper.found->short_runs, !is_long && r.length > 0);
+      const uint32_t front = reserve(&upper.found->long_runs, is_long);
+      const uint32_t back = reserve(&upper.found->short_runs, !is_long && r.length > 0);
       if (r.length == 0) continue;
       out.set(is_long ? front : out.capacity - 1 - back, r);
       if (!r.opens || !r.closes) upper.note(r, keys[r.start], slot_start);
@@ -91,18 +93,19 @@ struct fold_runs {
   bool evenly;       // whether positions, and a thread's columns, lie a narrow stride apart
   bool runs_inmost;  // neighbouring threads take neighbouring runs, where columns lie far apart
   splitter inmost;
+  uint32_t first_run;  // of this launch, whose tasks are narrow
+  uint32_t tasks;
 
   __device__ void operator()() const {
-    int64_t outer = block() * threads + thread();
-    const int64_t inner = inmost.split(outer);
-    const int64_t number = runs_inmost ? inner : outer;
-    const int64_t member = runs_inmost ? outer : inner;
-    if (number >= runs.capacity || member >= team) return;
-    const bool shut = target.earlier.is_shut();
-    const bool listed = runs.starts != nullptr;
-    const run r =
-        listed ? runs.get(number, *list.found) : run{static_cast<uint32_t>(number), 1, true, true};
-    if (r.length == 0 || shut) return;
+    uint32_t outer = blockIdx.x * threads + threadIdx.x;
+    if (outer >= tasks) return;
+    const uint32_t inner = inmost.split(outer);
+    const uint32_t number = first_run + (runs_inmost ? inner : outer);
+    const uint32_t member = runs_inmost ? outer : inner;
+    const bool listed = runs.records != nullptr;
+    const run r = listed ? runs.get(number, *list.found)
+                         : run{number, target.earlier.is_shut() ? 0 : 1, true, true};
+    if (r.length == 0) return;
     const auto* order = listed && !list.found->sorted
                             ? reinterpret_cast<const uint32_t*>(list.grouped.data)
                             : nullptr;
@@ -154,7 +157,7 @@ struct fold_runs {
     const uint32_t key = list.keys[r.start];
     find_rows(0);
     if (key == dropped) return;
-    const offsets<2> at = target.columns.at(target.first_column + column(0));
+    const offsets<2> at = locate(target.columns, target.first_column + column(0));
     const byte* from = afresh(dense + at[row_geometry::in_dense]);
     byte* to = target.row(key) + at[row_geometry::in_table];
     items<source> loaded[depth] = {};
@@ -257,10 +260,15 @@ void fold_listed(C& c, const row_geometry& rows, const fold_target<Fold>& target
   const bool runs_inmost = rows.inner.size == 1;
   const auto launch = [&]<bool Packed>(std::bool_constant<Packed>) {
     using body = fold_runs<Fold, Packed>;
-    c.launch(body{target, rows.dense, rows.positions, list, runs, static_cast<int>(team),
-                  even_rows && even_columns, runs_inmost,
-                  splitter::of(runs_inmost ? runs.capacity : team)},
-             divide_up(team * runs.capacity, body::threads));
+    const int64_t most = narrow_limit / team;
+    for (int64_t first = 0; first < runs.capacity; first += most) {
+      const int64_t count = lesser<int64_t>(most, runs.capacity - first);
+      c.launch(
+          body{target, rows.dense, rows.positions, list, runs, static_cast<int>(team),
+               even_rows && even_columns, runs_inmost, splitter::of(runs_inmost ? count : team),
+               static_cast<uint32_t>(first), static_cast<uint32_t>(team * count)},
+          divide_up(team * count, body::threads));
+    }
   };
   if constexpr (pack_columns<Fold> > 1) {
     if (even_rows && is_packed<Fold>(rows, target.columns)) return launch(std::true_type{});
@@ -298,7 +306,7 @@ void fold_unique(C& c, const addressing& a, const key_source& source, fold_targe
     list_keys{reader, keys}.launch(c);
     for_panels(target, [&](const fold_target<Fold>& panel) {
       fold_listed(c, a, panel, grouped_list{nullptr, keys, {}, {}},
-                  run_list{nullptr, nullptr, reader.size});
+                  run_list{nullptr, static_cast<uint32_t>(reader.size)});
     });
   });
 }
@@ -311,7 +319,8 @@ void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fo
       c.settings.choose(route::owned, reader.size >= tuning::least_positions_to_own_rows);
   grouping<uint32_t> g{c, reader.size, a.slots.size, payloads{}, owned};
   const int64_t most_runs = lesser(reader.size, a.slots.size + reader.size / run_length);
-  const run_list runs{g.spare(), reinterpret_cast<uint16_t*>(g.spare() + reader.size), most_runs};
+  const run_list runs{reinterpret_cast<run_list::record*>(g.spare()),
+                      static_cast<uint32_t>(most_runs)};
   target.width = panel_width<Fold>(c, reader.size, a.columns());
   const upper_folds<Fold> upper{c, target, g.found(), reader.size};
   keys.for_windows(c, a.slots.size, [&](int64_t start, const slot_reader& window) {
@@ -326,7 +335,8 @@ void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fo
       if (owned) c.launch(owners, g.bins_in_use(), owners.shared_bytes());
     }
     g.complete();
-    c.launch(list_runs{g.list(), runs, upper.lists()}, divide_up(reader.size, tile_runs::tile));
+    c.launch(list_runs{g.list(), runs, upper.lists(), target.earlier},
+             divide_up(reader.size, tile_runs::tile));
     for_panels(target, [&](const fold_target<Fold>& panel) {
       fold_listed(c, a, panel, g.list(), runs);
       upper.launch(panel);

@@ -36,8 +36,7 @@ struct gather_staged {
       return reinterpret_cast<const Word*>(table + outer.at(o)[0]) + batch * batch_slots;
     };
     const auto fetch_ahead = [&](int64_t o) {
-      constexpr int line = 128 / sizeof(Word);
-      if (thread() * line < batch_slots) prefetch(stretch_at(o) + thread() * line);
+      prefetch_span(reinterpret_cast<const byte*>(stretch_at(o)), batch_slots * sizeof(Word));
     };
     fetch_ahead(group * outers_each);
     uint32_t local[each];

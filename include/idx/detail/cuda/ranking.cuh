@@ -169,9 +169,7 @@ struct payloads {
 
   // Brings a tile into L2 while the block is busy with its keys.
   __device__ void fetch_ahead(int64_t first, int size) const {
-    constexpr int line = 128;
-    if (data != nullptr && stride == bytes && thread() * line < size * bytes)
-      prefetch(data + first * stride + thread() * line);
+    if (data != nullptr && stride == bytes) prefetch_span(data + first * stride, size * bytes);
   }
 
   // Gives `keep` i and the payload at first + i * Step, which is 0 from `left` on.

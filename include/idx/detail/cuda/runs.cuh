@@ -155,7 +155,7 @@ struct fold_target {
   state* partials[upper_levels] = {};
 
   [[nodiscard]] __device__ byte* row(uint32_t key) const {
-    return table + slots.at(first_slot + key)[0];
+    return table + locate(slots, first_slot + key)[0];
   }
 
   [[nodiscard]] __device__ state& partial(int level, uint32_t start, bool opens,
