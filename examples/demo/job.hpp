@@ -24,8 +24,8 @@ struct result {
 // Adds each token's gradient to its row of the table, and reads back the rows that were touched.
 // The time is the best of several runs, so that it leaves out starting threads and loading kernels.
 template <class Executor, class Space = typename Executor::space>
-result<Space> accumulate(const Executor& executor, idx::view<const std::int64_t> tokens,
-                         idx::view<const float> gradients) {
+result<Space> accumulate(const Executor& executor, const idx::view<const std::int64_t>& tokens,
+                         const idx::view<const float>& gradients) {
   constexpr int runs = 5;
   idx::array<float, Space> table{executor, {vocabulary, width}};
   idx::array<bool, Space> seen{executor, {vocabulary}};

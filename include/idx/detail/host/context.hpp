@@ -82,7 +82,7 @@ class context {
         arena_{given.resource} {}
 
   static void admit(const tensor& /*t*/) {}
-  static const tensor& resident(const tensor& t) { return t; }
+  static tensor resident(const tensor& t) { return t; }
   static constant_item constant(const tensor& t) { return {{}, t.data}; }
   static void finish() {}
 

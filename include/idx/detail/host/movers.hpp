@@ -31,6 +31,7 @@ struct places : listed {
   using listed::listed;
   places(stepped regular) : listed{regular.base, regular.stride, nullptr} {}
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): this one tests the list
   IDX_MELT byte* operator[](int64_t i) const {
     return base + (list != nullptr ? list[i] : i) * stride;
   }
