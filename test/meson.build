@@ -45,15 +45,7 @@ refusals = {
 }
 
 if have_cuda
-  device_dep = declare_dependency(
-    dependencies: support_dep,
-    link_whole: static_library(
-      'device_memory',
-      'support/device_memory.cu',
-      cuda_args: cuda_args,
-      dependencies: catch2_dep.partial_dependency(compile_args: true, includes: true),
-    ),
-  )
+  device_dep = declare_dependency(dependencies: support_dep, sources: 'support/device_memory.cu')
   programs += {
     'cuda': executable(
       'idx_test_cuda',

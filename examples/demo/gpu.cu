@@ -11,8 +11,8 @@ std::optional<std::string> why_no_gpu() {
   return std::nullopt;
 }
 
-result<idx::host> accumulate_on_gpu(idx::view<const std::int64_t> tokens,
-                                    idx::view<const float> gradients) {
+result<idx::host> accumulate_on_gpu(const idx::view<const std::int64_t>& tokens,
+                                    const idx::view<const float>& gradients) {
   const idx::device gpu{};
   const auto device_tokens = idx::to_device(gpu, tokens);
   const auto device_gradients = idx::to_device(gpu, gradients);

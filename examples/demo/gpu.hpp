@@ -11,7 +11,7 @@ namespace demo {
 std::optional<std::string> why_no_gpu();
 
 // Copies the inputs to the GPU, runs the job there and copies the result back.
-result<idx::host> accumulate_on_gpu(idx::view<const std::int64_t> tokens,
-                                    idx::view<const float> gradients);
+result<idx::host> accumulate_on_gpu(const idx::view<const std::int64_t>& tokens,
+                                    const idx::view<const float>& gradients);
 
 }  // namespace demo

@@ -69,7 +69,8 @@ STREAM_TEST("a result may be made and used inside a graph", "[graphs]") {
   const auto x = g.table();
   const auto out = blank<float>(g.at.shape);
   const auto e = gpu.async(status);
-  const graph step{queue, [&] { idx::roll_into(e, out, idx::index_select(e, x, 0, g.index), 1, 0); }};
+  const graph step{queue,
+                   [&] { idx::roll_into(e, out, idx::index_select(e, x, 0, g.index), 1, 0); }};
   for (const auto* values : {&g.old, &g.expected}) {
     x.store(*values);
     step.replay();
@@ -93,7 +94,8 @@ STREAM_TEST("writes through a mask replay over new masks", "[graphs][masks]") {
                      idx::index_put(e, tables[0], idx::at(mask), 7);
                      idx::index_put(e, tables[1], idx::at(mask), row, idx::sum);
                      idx::index_put(e, tables[2], idx::at(mask, 2), 7);
-                     idx::masked_scatter(e, tables[3], idx::view<bool>{mask.data(), {rows, 1}}, source);
+                     idx::masked_scatter(e, tables[3], idx::view<bool>{mask.data(), {rows, 1}},
+                                         source);
                    }};
   for (const double density : {0.5, 0.0, 1.0, 0.01}) {
     INFO("density " << density);
@@ -103,8 +105,9 @@ STREAM_TEST("writes through a mask replay over new masks", "[graphs][masks]") {
     for (const auto& x : tables) x.store(old);
     step.replay();
     CHECK_BITS(tables[0], filled(old, at, 7.0F));
-    CHECK_BITS(tables[1],
-               reduced<float>(old, at, picked<float>({1, 2, 3}, reference::broadcast({3}, at.shape))));
+    CHECK_BITS(
+        tables[1],
+        reduced<float>(old, at, picked<float>({1, 2, 3}, reference::broadcast({3}, at.shape))));
     CHECK_BITS(tables[2],
                filled(old, reference::keyed(shape, {key, reference::index_array{{}, {2}}}), 7.0F));
     CHECK_BITS(tables[3], assigned(old, at, values));
@@ -133,7 +136,8 @@ STREAM_TEST("nonzero_static hides no wait", "[graphs][faults]") {
       const auto count = blank<int64_t>({1});
       const auto e = mode.async(status);
       const graph step{queue, [&] {
-                         const auto found = idx::nonzero_static(e, x, std::ssize(expected), {.count = count.view()});
+                         const auto found = idx::nonzero_static(e, x, std::ssize(expected),
+                                                                {.count = count.view()});
                          idx::copy_into(e, out, found);
                        }};
       step.replay();

@@ -20,7 +20,8 @@ struct counting_resource {
     cudaMemsetAsync(block, 0xcd, size, queue);
     return block;
   }
-  void deallocate_async(void* block, std::size_t size, std::size_t /*alignment*/, cudaStream_t queue) {
+  void deallocate_async(void* block, std::size_t size, std::size_t /*alignment*/,
+                        cudaStream_t queue) {
     account.give_back(size);
     cudaFreeAsync(block, queue);
   }
@@ -44,19 +45,24 @@ STREAM_TEST("a failed allocation leaves the destination unchanged, and leaks not
 
 STREAM_TEST("scratch stays under its bound, and is never a copy of the rows", "[memory]") {
   constexpr std::size_t mebibyte = 1 << 20;
-  CHECK(static_cast<std::size_t>(idx::scratch_bound(100'000'000, 4)) <= 2'400'000'000 + (16 * mebibyte));
+  CHECK(static_cast<std::size_t>(idx::scratch_bound(100'000'000, 4)) <=
+        2'400'000'000 + (16 * mebibyte));
   struct problem {
     int64_t slots;
     int64_t count;
     int64_t width;
   };
-  for (const auto [slots, count, width] : {problem{1000, 1000, 1}, {100, 3'000'000, 1},
-                                           {1 << 21, 3'000'000, 1}, {30'000'000, 1000, 1},
-                                           {50'000, 200'000, 256}, {4, 200'000, 256}}) {
+  for (const auto [slots, count, width] : {problem{1000, 1000, 1},
+                                           {100, 3'000'000, 1},
+                                           {1 << 21, 3'000'000, 1},
+                                           {30'000'000, 1000, 1},
+                                           {50'000, 200'000, 256},
+                                           {4, 200'000, 256}}) {
     const auto table = zeroed_block(slots * width * sizeof(float));
     const auto rows = zeroed_block(count * width * sizeof(float));
     const idx::view<float> x{static_cast<float*>(static_cast<void*>(table.get())), {slots, width}};
-    const idx::view<float> source{static_cast<float*>(static_cast<void*>(rows.get())), {count, width}};
+    const idx::view<float> source{static_cast<float*>(static_cast<void*>(rows.get())),
+                                  {count, width}};
     const auto index = indices(random_indices(count, slots, spread::zipf));
     INFO(count << " rows of " << width << " into " << slots);
     counting_resource resource;
@@ -65,7 +71,8 @@ STREAM_TEST("scratch stays under its bound, and is never a copy of the rows", "[
       idx::index_reduce(mode, x, 0, index, source, idx::sum, {.include_self = false});
       idx::index_copy(mode, x, 0, index, source);
     });
-    CHECK(resource.account.peak <= static_cast<std::size_t>(idx::scratch_bound(count, sizeof(float))));
+    CHECK(resource.account.peak <=
+          static_cast<std::size_t>(idx::scratch_bound(count, sizeof(float))));
   }
 }
 
@@ -110,7 +117,8 @@ STREAM_TEST("tensors of any layout travel between the spaces", "[memory]") {
   CHECK(found(4, 0) == 2);
 }
 
-STREAM_TEST("host memory that the GPU cannot reach is refused, and the next call works", "[memory][errors]") {
+STREAM_TEST("host memory that the GPU cannot reach is refused, and the next call works",
+            "[memory][errors]") {
   int reachable = 0;
   REQUIRE(cudaDeviceGetAttribute(&reachable, cudaDevAttrPageableMemoryAccess, 0) == cudaSuccess);
   std::vector<float> pageable{1, 2, 3};
@@ -122,7 +130,8 @@ STREAM_TEST("host memory that the GPU cannot reach is refused, and the next call
   }
   CHECK_REFUSED(idx::value_error, "take", idx::take(gpu, x, pageable_index));
   CHECK_REFUSED(idx::value_error, "index_add", idx::index_add(gpu, pageable, 0, indices({0}), 1));
-  CHECK_REFUSED(idx::value_error, "index_copy", idx::index_copy(gpu, x, 0, indices({2, 1, 0}), pageable));
+  CHECK_REFUSED(idx::value_error, "index_copy",
+                idx::index_copy(gpu, x, 0, indices({2, 1, 0}), pageable));
   CHECK_REFUSED(idx::value_error, "nonzero", idx::nonzero(gpu, pageable));
   CHECK_REFUSED(idx::value_error, "flip", idx::flip_into(gpu, pageable, x));
   CHECK_REFUSED(idx::value_error, "masked_fill", idx::masked_fill(gpu, x, std::array{true}, 1));

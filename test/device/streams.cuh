@@ -141,7 +141,8 @@ STREAM_TEST("threads may call at once, and each gets its own error", "[streams]"
       const auto bad = indices({i + 1});
       for (int round = 0; round < 5; ++round) {
         const auto message = message_of<idx::index_error>([&] { return idx::take(e, x, bad); });
-        if (message.starts_with("take: index " + std::to_string(i + 1)) && g.is_right_on(e)) ++right;
+        if (message.starts_with("take: index " + std::to_string(i + 1)) && g.is_right_on(e))
+          ++right;
       }
     }};
   }
