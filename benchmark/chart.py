@@ -22,7 +22,7 @@ HEADINGS = {
     "det": "Deterministic, against deterministic peers",
     "relaxed": "Relaxed, against any peer",
     "free": "Deterministic, against any peer",
-    "plain": "Work in which order cannot matter, against any peer",
+    "plain": "Order cannot matter, against any peer",
 }
 
 
