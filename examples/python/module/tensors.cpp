@@ -60,6 +60,16 @@ nb::object wrap(const tensor& t) {
   }));
 }
 
+// Whether `__dlpack__` might refuse a complex tensor, as lazily conjugated or as needing a
+// gradient.
+[[maybe_unused]] bool may_be_refused(nb::handle producer) {
+  static const nb::handle is_conj{PyUnicode_InternFromString("is_conj")};
+  static const nb::handle requires_grad{PyUnicode_InternFromString("requires_grad")};
+  const nb::object conjugated = nb::getattr(producer, is_conj, nb::none());
+  return conjugated.is_none() || nb::cast<bool>(conjugated()) ||
+         !nb::getattr(producer, requires_grad, nb::none()).is(nb::handle{Py_False});
+}
+
 // DLPack's C interface costs a fraction of `__dlpack__`, but orders no streams, and does not refuse
 // a lazily conjugated tensor. Where either could matter, this gives nothing.
 std::optional<tensor> borrow_directly([[maybe_unused]] const char* operation,
@@ -78,7 +88,7 @@ std::optional<tensor> borrow_directly([[maybe_unused]] const char* operation,
     throw nb::python_error{};
   }
   tensor t = take_over(operation, managed);
-  if (t.dtype.code == kDLComplex) return std::nullopt;
+  if (t.dtype.code == kDLComplex && may_be_refused(producer)) return std::nullopt;
   if (user != nullptr && user->on_gpu && t.device.device_type == kDLCUDA) {
     void* stream = nullptr;
     if (api.current_work_stream(kDLCUDA, t.device.device_id, &stream) != 0)
