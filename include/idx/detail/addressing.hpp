@@ -18,6 +18,8 @@ namespace idx::detail {
 inline constexpr int64_t left_out = -1;
 inline constexpr int64_t out_of_range = -2;
 
+struct group_list;
+
 struct index_type {
   uint8_t bytes;
   bool is_signed;
@@ -138,13 +140,19 @@ struct row_geometry {
   byte* table;
   byte* dense;
   int64_t item;  // of the table
-  byte_range readable;
   layout<1> slots;
   layout<1> positions;
   layout<2> inner;
   layout<2> outer;
 
   [[nodiscard]] IDX_HOST_DEVICE int64_t columns() const { return inner.size * outer.size; }
+
+  // The OR of one side's address and strides, whose lowest bit is its elements' alignment.
+  [[nodiscard]] uint64_t address_bits(int side) const {
+    return (side == in_table ? address_of(table) | slots.stride_bits(0)
+                             : address_of(dense) | positions.stride_bits(0)) |
+           inner.stride_bits(side) | outer.stride_bits(side);
+  }
 };
 
 struct addressing : row_geometry {
@@ -153,6 +161,8 @@ struct addressing : row_geometry {
   // Each stretch of `batch_positions` reaches only its own stretch of `batch_slots`.
   int64_t batch_positions;
   int64_t batch_slots;
+  // If not null, the positions grouped by slot, which an engine may use in place of the keys.
+  const group_list* prepared = nullptr;
 
   [[nodiscard]] bool can_fail() const {
     return std::any_of(keys.begin(), keys.end(), [](auto& key) { return key.rule.can_fail(); });

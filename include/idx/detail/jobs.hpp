@@ -14,7 +14,6 @@ struct copy_job {
   const byte* selected = nullptr;
   int64_t item;
   bool source_is_immediate;
-  byte_range readable;
   layout<3> walk;  // in the target's memory order, forwards
 
   copy_job(const tensor& out, const tensor& in, const tensor* where = nullptr)
@@ -22,8 +21,7 @@ struct copy_job {
         source{in.data},
         selected{where != nullptr ? where->data : nullptr},
         item{out.item},
-        source_is_immediate{in.where == residence::immediate},
-        readable{footprint(in)} {
+        source_is_immediate{in.where == residence::immediate} {
     if (out.size() == 0) {
       walk.wrap(0, {});
       return;

@@ -86,34 +86,12 @@ struct layout {
 
   // The offsets of a flat position among the axes from `d` outwards.
   [[nodiscard]] IDX_INLINE offsets<Operands> at(int64_t position, int d = 0) const {
-    offsets<Operands> result{};
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
-    for (; d < rank - 1; ++d) {
-      const int64_t rest = axes[d].extent.divide(position);
-      const int64_t coordinate = position - rest * extent(d);
-      for (int k = 0; k < Operands; ++k) result.of[k] += coordinate * stride(d, k);
-      position = rest;
-    }
-    for (int k = 0; k < Operands; ++k) result.of[k] += position * stride(rank - 1, k);
-    return result;
+    return walk_to(position, d);
   }
 
   // The same, for a size below 2^31.
   [[nodiscard]] IDX_INLINE offsets<Operands> at_narrow(uint32_t position, int d = 0) const {
-    offsets<Operands> result{};
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
-    for (; d < rank - 1; ++d) {
-      const uint32_t rest = axes[d].extent.divide_narrow(position);
-      const uint32_t coordinate = position - rest * static_cast<uint32_t>(extent(d));
-      for (int k = 0; k < Operands; ++k) result.of[k] += coordinate * stride(d, k);
-      position = rest;
-    }
-    for (int k = 0; k < Operands; ++k) result.of[k] += position * stride(rank - 1, k);
-    return result;
+    return walk_to(position, d);
   }
 
   // The bitwise OR of the strides from axis `d` outwards: its lowest bit is their alignment.
@@ -124,6 +102,25 @@ struct layout {
   }
 
  private:
+  template <class Position>
+  [[nodiscard]] IDX_INLINE offsets<Operands> walk_to(Position position, int d) const {
+    offsets<Operands> result{};
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+    for (; d < rank - 1; ++d) {
+      const divisor& by = axes[d].extent;
+      const auto rest = static_cast<Position>(
+          sizeof(Position) == 4 ? by.divide_narrow(static_cast<uint32_t>(position))
+                                : by.divide(position));
+      const Position coordinate = position - rest * static_cast<Position>(by.value);
+      for (int k = 0; k < Operands; ++k) result.of[k] += coordinate * stride(d, k);
+      position = rest;
+    }
+    for (int k = 0; k < Operands; ++k) result.of[k] += position * stride(rank - 1, k);
+    return result;
+  }
+
   static bool continues(const axis& inner, const offsets<Operands>& stride) {
     for (int k = 0; k < Operands; ++k) {
       if (stride[k] != inner.stride[k] * inner.extent.value) return false;

@@ -18,7 +18,6 @@ class lowering {
     a_.table = table_.data;
     a_.dense = dense.data;
     a_.item = table_.item;
-    a_.readable = writes ? footprint(dense) : table_footprint();
     add_keys();
     add_positions(number_slots());
     add_columns(writes ? table_ : dense);
@@ -36,17 +35,6 @@ class lowering {
   }
   static int64_t index_stride(const subscript& s, int d) {
     return aligned(s, s.index.tensor().strides, d);
-  }
-
-  [[nodiscard]] byte_range table_footprint() const {
-    byte_range range = footprint(table_);
-    for (const subscript& s : chosen_.subscripts) {
-      for (int d = 0; d < s.along.rank; ++d) {
-        const int64_t reach = (s.along.extent(d) - 1) * s.along.stride(d);
-        (reach < 0 ? range.begin : range.end) += static_cast<uint64_t>(reach);
-      }
-    }
-    return range;
   }
 
   void add_keys() {

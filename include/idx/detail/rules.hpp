@@ -175,8 +175,14 @@ struct fold {
   static constexpr bool fits_atomics =
       sizeof(state) <= 8 && built_in_number<Value> && !requires { Rule::opaque; };
 
+  // See groups.hpp for the folds that differ.
+  static constexpr bool has_weights = false;
+  static constexpr bool is_computed = false;
+
   Rule rule;
   bool include_self;
+
+  [[nodiscard]] IDX_INLINE Source read(const byte* at) const { return load<Source>(at); }
 
   [[nodiscard]] IDX_INLINE state seed(const Value& old) const {
     return rule.enter(traits_of<Value>::widen(old));

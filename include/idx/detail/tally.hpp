@@ -45,9 +45,8 @@ struct tally {
   }
 
   [[nodiscard]] bool is_direct_for(const row_geometry& rows) const {
-    const uint64_t bits = address_of(rows.table) | rows.slots.stride_bits(0) |
-                          rows.inner.stride_bits(0) | rows.outer.stride_bits(0);
-    return can_be_direct && !needs_counts() && bits % sizeof(value) == 0;
+    return can_be_direct && !needs_counts() &&
+           rows.address_bits(row_geometry::in_table) % sizeof(value) == 0;
   }
 
   // A `Near` cell lies in a GPU's shared memory.
@@ -150,8 +149,7 @@ using counting_fold = fold<uint64_t, uint64_t, sum_rule<uint64_t>>;
 inline addressing counting(addressing a, void* counts, const tensor& one) {
   const int64_t slots = a.slots.size;
   const int64_t positions = a.positions.size;
-  static_cast<row_geometry&>(a) = {
-      static_cast<byte*>(counts), one.data, one.item, footprint(one), {}, {}, {}, {}};
+  static_cast<row_geometry&>(a) = {static_cast<byte*>(counts), one.data, one.item, {}, {}, {}, {}};
   a.slots.wrap(slots, {{one.item}});
   a.positions.wrap(positions, {{0}});
   return a;

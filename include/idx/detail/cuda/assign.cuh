@@ -104,8 +104,8 @@ void assign_by_slot(C& c, const addressing& a) {
   claim(tail, reader.size);
   claim(0, tail);
   // Seen from the destination, this is a gather of the winners.
-  const row_geometry turned{a.dense,     a.table, a.item,           a.readable,
-                            a.positions, a.slots, swapped(a.inner), swapped(a.outer)};
+  const row_geometry turned{a.dense, a.table,          a.item,          a.positions,
+                            a.slots, swapped(a.inner), swapped(a.outer)};
   move(c, turned, key_source::of_list(winners, a.slots.size, reader.size, reader.report),
        movement::read_present);
 }
@@ -132,10 +132,8 @@ void run_assign(C& c, const addressing& a, bool relaxed) {
   const int64_t size = a.positions.size;
   const bool all_alike = a.positions.stride_bits(0) == 0;
   // Racing writes leave one writer's element only where an element is one word.
-  const bool whole_words =
-      word_size(address_of(a.table) | address_of(a.dense) | a.item | a.slots.stride_bits(0) |
-                a.positions.stride_bits(0) | a.inner.stride_bits(0) | a.inner.stride_bits(1) |
-                a.outer.stride_bits(0) | a.outer.stride_bits(1)) == a.item;
+  const bool whole_words = word_size(a.address_bits(row_geometry::in_table) |
+                                     a.address_bits(row_geometry::in_dense) | a.item) == a.item;
   const bool may_race = c.settings.unique || all_alike || (relaxed && whole_words);
   const bool few_repeat = c.settings.unique ||
                           size <= tuning::least_repeats_to_claim * a.slots.size ||

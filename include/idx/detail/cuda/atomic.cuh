@@ -229,11 +229,8 @@ bool try_atomics(C& c, const addressing& a, const key_source& keys, const Fold& 
   const int64_t cell_bytes =
       targets * size_of<cell> + (rules.needs_counts() ? a.slots.size * size_of<int64_t> : 0);
   const bool direct = rules.is_direct_for(a);
-  const bool misaligned =
-      is_complex<typename Fold::value> &&
-      (address_of(a.table) | a.slots.stride_bits(0) | all_columns(a).stride_bits(0)) %
-              sizeof(cell) !=
-          0;
+  const bool misaligned = is_complex<typename Fold::value> &&
+                          a.address_bits(row_geometry::in_table) % sizeof(cell) != 0;
   if (!is_narrow(targets) || !is_even(a.positions) || misaligned ||
       (!direct && cell_bytes > tuning::scratch_limit(reader.size) / 2))
     return false;

@@ -78,8 +78,8 @@ inline bool suits_staging(const addressing& a) {
   const auto contiguous = [&](const layout<1>& walk) {
     return walk.rank == 1 && walk.stride(0) == a.item;
   };
-  const uint64_t bits = address_of(a.table) | address_of(a.dense) | a.item |
-                        a.outer.stride_bits(0) | a.outer.stride_bits(1);
+  const uint64_t bits =
+      a.address_bits(row_geometry::in_table) | a.address_bits(row_geometry::in_dense) | a.item;
   return a.inner.size == 1 && a.item <= 8 && word_size(bits) == a.item && contiguous(a.slots) &&
          contiguous(a.positions) && a.batch_slots * a.item <= tuning::most_staged_bytes &&
          a.batch_positions >= greater(a.batch_slots / 2, tuning::least_staged_positions) &&

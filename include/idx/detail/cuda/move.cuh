@@ -305,13 +305,12 @@ template <device_call C>
 void move(C& c, const row_geometry& rows, const key_source& keys, movement kind,
           const constant_item& fill = {}) {
   int64_t stretch = rows.item;
-  const layout<2> inner = absorb_contiguous(rows.inner, stretch);
+  row_geometry stretches = rows;
+  const layout<2>& inner = stretches.inner = absorb_contiguous(rows.inner, stretch);
   const bool fill_tiles = size_of<decltype(fill.near)> % rows.item == 0;
-  const int64_t word =
-      word_size(address_of(rows.table) | address_of(rows.dense) | stretch |
-                (fill_tiles || kind != movement::read ? 0 : rows.item) | rows.slots.stride_bits(0) |
-                rows.positions.stride_bits(0) | inner.stride_bits(0) | inner.stride_bits(1) |
-                rows.outer.stride_bits(0) | rows.outer.stride_bits(1));
+  const int64_t word = word_size(stretches.address_bits(row_geometry::in_table) |
+                                 stretches.address_bits(row_geometry::in_dense) | stretch |
+                                 (fill_tiles || kind != movement::read ? 0 : rows.item));
   mover m{keys.reader,
           keys.wide_slots,
           kind,

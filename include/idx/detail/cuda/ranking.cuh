@@ -39,7 +39,7 @@ struct tile_ranking {
   static constexpr int threads = tile_share::threads;
   static constexpr int warps = threads / warp_size;
   static constexpr int bins_each = 4;  // a thread, as the fields of one word
-  static constexpr int most_bins = bins_each * threads;
+
   static constexpr uint32_t nowhere = 0x4000;  // no place in a tile is as large
 
   int bits;

@@ -1,0 +1,74 @@
+// Positions that are already grouped by destination, in terms that both spaces share.
+//
+// Each space has two engines for them:
+//     run_group(c, addressing, group_list)
+// checks the indices and fills the list, which is left with no members if one is bad, and
+//     run_reduce_groups(c, group_job, fold)
+// folds each group in the contract's order.
+#pragma once
+
+#include "addressing.hpp"
+#include "rules.hpp"
+
+namespace idx::detail {
+
+inline constexpr int64_t most_grouped = INT32_MAX;  // positions, and groups
+
+// Group g has the places from offsets[g] to offsets[g + 1], which hold its positions in order.
+struct group_list {
+  int64_t groups = 0;
+  int64_t size = 0;  // positions, of which some may be in no group
+  int32_t* offsets = nullptr;
+  int32_t* positions = nullptr;  // by place; null if each place is its own position
+  int32_t* slots = nullptr;      // by position, its group or `left_out`; may be null
+
+  // `place` must lie in a group.
+  [[nodiscard]] IDX_INLINE int32_t group_at(int32_t place) const {
+    if (slots != nullptr) return slots[positions != nullptr ? positions[place] : place];
+    int32_t low = 0;
+    for (auto high = static_cast<int32_t>(groups); high - low > 1;) {
+      const int32_t middle = low + (high - low) / 2;
+      (offsets[middle] <= place ? low : high) = middle;
+    }
+    return low;
+  }
+};
+
+// Slot g of the geometry takes, from each place k of group g, the dense row at position
+// `sources[k]`. The geometry may have any number of positions.
+struct group_job {
+  const row_geometry& rows;
+  group_list list;
+  const int32_t* sources;          // null if each place takes the row of its own number
+  const byte* if_empty = nullptr;  // one element in host memory for an empty group, or null to keep
+};
+
+// A fold whose contribution from place k is first multiplied by `weights[k]`.
+template <class Fold>
+struct weighted_fold : Fold {
+  using weight = decltype(Fold::widened(std::declval<typename Fold::source>()));
+  static constexpr bool has_weights = true;
+  const weight* weights;
+  fusion_barrier barrier;
+
+  [[nodiscard]] IDX_INLINE typename Fold::state take_weighted(
+      const typename Fold::source& contribution, const weight& factor) const {
+    return this->rule.enter(multiply(factor, Fold::widened(contribution), barrier));
+  }
+};
+
+// A fold whose contributions lie in no memory. Engines get a row-major dense operand of one-byte
+// elements that starts at `origin`, and an address in it stands for an element's number.
+template <class Fold, class Function>
+struct computed_fold : Fold {
+  static constexpr bool is_computed = true;
+  static constexpr bool fits_atomics = false;
+  static constexpr uint64_t origin = 4096;
+  Function function;
+
+  [[nodiscard]] IDX_INLINE typename Fold::source read(const byte* at) const {
+    return function(static_cast<int64_t>(address_of(at) - origin));
+  }
+};
+
+}  // namespace idx::detail
