@@ -53,6 +53,17 @@ TEST_CASE("scratch grows with the index and the destination, not the threads", "
   }
 }
 
+TEST_CASE("wide rows for one hot slot stay within the same scratch", "[costs]") {
+  constexpr int64_t count = 100'000;
+  for (const int threads : {1, 16}) {
+    for (const auto& shape : {integers{2, 3000}, {2000, 600}}) {
+      INFO(threads << " threads, " << Catch::Detail::stringify(shape));
+      CHECK(std::cmp_less_equal(scratch_of_sum(threads, shape, count, spread::hot),
+                                16 * count + (4 + 8) * size_of(shape)));
+    }
+  }
+}
+
 TEST_CASE("a small call into a huge destination takes scratch by its own size", "[costs]") {
   CHECK(scratch_of_sum(2, {1 << 23}, 2000, spread::hot) < 64'000);
 }

@@ -113,6 +113,7 @@ TEST_CASE("batches are all checked before any is written", "[strategies][errors]
 
 TEST_CASE("rows are cut into strips, whichever way their columns lie", "[strategies]") {
   check_writes({3, 4099}, 0, random_indices(300, 3));
+  check_writes({2, 1300}, 0, random_indices(1500, 2));  // the runs' results need several passes
   check_writes({5, 17'001}, 0, random_indices(7, 5));
   check_writes({9001, 2}, 1, random_indices(5, 2));
   for (const auto form : {layout::dense, layout::padded, layout::strided, layout::transposed}) {

@@ -1,6 +1,8 @@
 // Sorts the positions by slot, so that each slot's contributions form one group, in their order.
 #pragma once
 
+#include <span>
+
 #include "../rules.hpp"
 #include "partition.hpp"
 
@@ -54,6 +56,11 @@ class grouping : public partition {
   [[nodiscard]] int64_t windows() const { return size() / run_length; }
   [[nodiscard]] const long_group& long_group_in(int64_t window) const { return long_[window]; }
 
+  // Scratch that the sort has finished with: nearly 8 bytes an entry.
+  [[nodiscard]] std::span<byte> leftover() const {
+    return {reinterpret_cast<byte*>(long_ + windows()), reinterpret_cast<byte*>(spare_ + size())};
+  }
+
   // Calls `body(group)` in order for each group that has an entry in `part`.
   template <class Body>
   void for_each_group(range part, const Body& body) const {
@@ -70,31 +77,39 @@ class grouping : public partition {
 
  private:
   grouping(context& c, const addressing& a, int64_t lanes)
-      : partition{c, a, lanes, bucket_bits(a, lanes), 0},
-        long_{c.scratch_for<long_group>(windows())} {
-    auto* spare = c.scratch_for<uint64_t>(slot_bits() > 0 ? size() : 0);
-    std::fill_n(long_, windows(), long_group{});
+      : partition{c, a, lanes, bucket_bits(a, lanes), 0}, spare_{c.scratch_for<uint64_t>(size())} {
     const int64_t tasks = lanes == 1 ? 1 : lanes * tasks_per_lane;
-    c.parallel(tasks, [&](int64_t task) {
-      const range part = share(size(), tasks, task);
-      if (part.size() == 0) return;
-      // A task sorts the buckets that begin in its part, all in the same spare entries.
-      int64_t bucket = bucket_holding(part.begin);
-      if (entries_of(bucket).begin < part.begin) ++bucket;
-      for (const int64_t first = bucket; bucket < buckets(); ++bucket) {
-        const range all = entries_of(bucket);
-        if (all.begin >= part.end) break;
-        if (slot_bits() > 0) {
-          sort_entries(entries() + all.begin, spare + entries_of(first).begin, all.size(),
-                       payload_bits(), slot_bits());
-        }
-        note_long_groups(bucket);
-      }
+    if (slot_bits() > 0) {
+      for_each_bucket(c, tasks, [&](range all, int64_t /*bucket*/, int64_t first_of_task) {
+        sort_entries(entries() + all.begin, spare_ + first_of_task, all.size(), payload_bits(),
+                     slot_bits());
+      });
+    }
+    long_ = reinterpret_cast<long_group*>(spare_);
+    std::uninitialized_value_construct_n(long_, windows());
+    for_each_bucket(c, tasks, [&](range all, int64_t bucket, int64_t /*first_of_task*/) {
+      note_long_groups(bucket, all);
     });
     for (long_group* g = long_; g < long_ + windows(); ++g) {
       g->first_run = long_runs_;
       long_runs_ += g->runs();
     }
+  }
+
+  // Calls `body(entries, bucket, the task's first entry)`. A task takes the buckets that begin in
+  // its share of the entries.
+  template <class Body>
+  void for_each_bucket(const context& c, int64_t tasks, const Body& body) const {
+    c.parallel(tasks, [&](int64_t task) {
+      const range part = share(size(), tasks, task);
+      if (part.size() == 0) return;
+      int64_t bucket = bucket_holding(part.begin);
+      if (entries_of(bucket).begin < part.begin) ++bucket;
+      for (const int64_t first = bucket; bucket < buckets(); ++bucket) {
+        if (entries_of(bucket).begin >= part.end) break;
+        body(entries_of(bucket), bucket, entries_of(first).begin);
+      }
+    });
   }
 
   // Buckets should fit the first-level cache, and be many enough to share. Few slots get one each.
@@ -116,8 +131,7 @@ class grouping : public partition {
             std::upper_bound(all + entry, all + bucket.end, highest) - all};
   }
 
-  void note_long_groups(int64_t bucket) {
-    const range all = entries_of(bucket);
+  void note_long_groups(int64_t bucket, range all) {
     // A long group holds two of any entries that lie half a run apart.
     constexpr int64_t half = run_length / 2;
     for (int64_t i = all.begin; i + half < all.end; i += half) {
@@ -133,22 +147,27 @@ class grouping : public partition {
   // `whole` is whole groups, and none begins outside `searched` but the first.
   template <class Body>
   void scan(int64_t bucket, range whole, range searched, const Body& body) const {
+    const partition own = *this;  // which no store can change
+    const uint64_t* const all = own.entries();
+    const uint64_t positions = own.position_of(~uint64_t{0});
     int64_t begin = whole.begin;
     for (int64_t next = searched.begin + 1; begin < whole.end;) {
       int64_t ends[block_size + 1];
       int64_t found = 0;
       for (const int64_t stop = lesser(next + block_size, searched.end); next < stop; ++next) {
+        prefetch_stream<1>(all + next);
         ends[found] = next;
-        found += key(next) != key(next - 1) ? 1 : 0;
+        found += (all[next] ^ all[next - 1]) > positions ? 1 : 0;
       }
       if (next >= searched.end) ends[found++] = whole.end;
       for (int64_t i = 0; i < found; begin = ends[i++]) {
-        body(group{slot_of(bucket, entries()[begin]), {begin, ends[i]}});
+        body(group{own.slot_of(bucket, all[begin]), {begin, ends[i]}});
       }
     }
   }
 
-  long_group* long_;
+  uint64_t* spare_;
+  long_group* long_ = nullptr;  // in the spare entries
   int64_t long_runs_ = 0;
 };
 

@@ -140,7 +140,7 @@ inline void move_line(stepped to, stepped from, int64_t count, int64_t bytes) {
   if (to.stride == bytes && from.stride == bytes) {
     std::memcpy(to.base, from.base, static_cast<size_t>(count * bytes));
   } else if (to.stride == bytes && from.stride == 0 && count >= 32 && 32 % bytes == 0) {
-    byte pattern[32];
+    byte pattern[32] = {};
     move_between(stepped{pattern, bytes}, from, 32 / bytes, bytes, 0);
     const int64_t last = count * bytes - 32;
     for (int64_t b = 0; b < last; b += 32) std::memcpy(to.base + b, pattern, 32);

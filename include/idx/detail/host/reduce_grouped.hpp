@@ -1,7 +1,8 @@
 // The reduction that works for any fold: group by slot, then fold each run of each group.
 //
 // Tasks take equal shares of the entries, whatever the groups' lengths. A group of several runs
-// leaves their results in scratch, and is finished afterwards.
+// leaves their results in scratch, and is finished afterwards; if they would take too much room,
+// the columns go in several passes.
 #pragma once
 
 #include "grouping.hpp"
@@ -32,15 +33,23 @@ class grouped_reduction {
   void group_and_fold() {
     const grouping groups{c_, a_};
     if (groups.size() == 0) return;
-    partials_ = c_.scratch_for<byte>(groups.long_runs(), a_.columns() * folder_.state_item);
-    for_each_tile(groups.size(), [&](range part, range own) { fold_tile(groups, part, own); });
-    if (groups.long_runs() > 0) finish_long_groups(groups);
+    const int64_t together =
+        groups.long_runs() > 0 ? make_room_for_partials(groups) : strips_.size();
+    for_each_block(
+        {0, strips_.size()},
+        [&](range pass) {
+          first_column_ = strips_[pass.begin].first_column;
+          for_each_tile(groups.size(), pass,
+                        [&](range part, range own) { fold_tile(groups, part, own); });
+          if (groups.long_runs() > 0) finish_long_groups(groups, pass);
+        },
+        together);
   }
 
   // Where no slot repeats, each position is a run.
   void fold_unique() {
     run_check(c_, a_);
-    for_each_tile(a_.positions.size, [&](range part, range own) {
+    for_each_tile(a_.positions.size, {0, strips_.size()}, [&](range part, range own) {
       batch pending;
       for_each_slot_block(c_, a_, part, [&](int64_t first, slot_block block) {
         for (int64_t i = 0; i < block.size; ++i) {
@@ -68,42 +77,74 @@ class grouped_reduction {
     return strips_.widest() * greater(a_.item, 4) + 3 * work_per_index;
   }
 
+  // The runs' results may take what the sort has left, or as much as the destination's states
+  // would. Returns how many strips fit there at a time.
+  int64_t make_room_for_partials(const grouping& groups) {
+    const int64_t column_bytes = groups.long_runs() * folder_.state_item;
+    const int64_t in_leftover = std::ssize(groups.leftover()) / column_bytes;
+    const int64_t as_destination = a_.slots.size * a_.columns() / groups.long_runs();
+    pitch_ = std::clamp(greater(in_leftover, as_destination), int64_t{1}, a_.columns());
+    partials_ = pitch_ <= in_leftover ? groups.leftover().data()
+                                      : c_.scratch_for<byte>(pitch_, column_bytes);
+    if (pitch_ == a_.columns()) return strips_.size();
+    strips_ = strips{a_, lesser(strips_.widest(), pitch_)};
+    return pitch_ / strips_.widest();
+  }
+
+  // A strip, with its columns counted from the first that has partial results now.
+  [[nodiscard]] strip strip_in_pass(int64_t i) const {
+    strip columns = strips_[i];
+    columns.first_column -= first_column_;
+    return columns;
+  }
+
   // Calls `body(rows, strips)`. Strips are shared out only where the rows are too few.
-  void for_each_tile(int64_t rows, function_ref<range, range> body) const {
-    const int64_t tasks = c_.tasks_for(rows * strips_.size(), strip_work());
-    const int64_t teams = lesser(strips_.size(), divide_up(tasks * run_length, rows));
+  void for_each_tile(int64_t rows, range pass, function_ref<range, range> body) const {
+    const int64_t tasks = c_.tasks_for(rows * pass.size(), strip_work());
+    const int64_t teams = lesser(pass.size(), divide_up(tasks * run_length, rows));
     const int64_t parts = tasks == 1 ? 1 : lesser(divide_up(tasks, teams), rows);
     const int64_t used_teams = lesser(teams, tasks);
     c_.parallel(used_teams * parts, [&](int64_t task) {
-      body(share(rows, parts, task % parts), share(strips_.size(), used_teams, task / parts));
+      const range own = share(pass.size(), used_teams, task / parts);
+      body(share(rows, parts, task % parts), {pass.begin + own.begin, pass.begin + own.end});
     });
   }
 
   // Folds the runs that begin in `part`.
   void fold_tile(const grouping& groups, range part, range own) const {
     batch pending;
-    int64_t end = 0;  // of the entries in the batch
+    range waiting{0, 0};  // the entries in the batch
+    int64_t runs = 0;
     const auto send = [&] {
-      const int64_t listed = pending.rows + lesser(groups.size() - end, run_list::lookahead);
-      list_sources(groups, end - pending.rows, listed, pending.sources);
+      pending.size = std::exchange(runs, 0);
+      pending.rows = waiting.size();
+      const int64_t listed =
+          pending.rows + lesser(groups.size() - waiting.end, run_list::lookahead);
+      list_sources(groups, waiting.begin, listed, pending.sources);
       flush(pending, listed, own);
     };
-    groups.for_each_group(part, [&](const group& g) {
-      const int64_t target = a_.slots.at(g.slot)[0];
-      const bool is_long = g.entries.size() > run_length;
+    const auto add = [&](range entries, int64_t target, int64_t partial, bool is_first) IDX_MELT {
+      waiting = {runs == 0 ? entries.begin : waiting.begin, entries.end};
+      pending.runs[runs++] = {target, partial, static_cast<int32_t>(entries.size()), is_first};
+      if (runs == batch::most_runs || waiting.size() >= batch::enough_rows) send();
+    };
+    const int64_t stride = a_.slots.stride(0);
+    const bool is_line = a_.slots.rank == 1;
+    groups.for_each_group(part, [&](const group g) IDX_MELT {
+      const int64_t target = is_line ? g.slot * stride : a_.slots.at(g.slot)[0];
+      if (g.entries.size() <= run_length) {
+        if (g.entries.begin >= part.begin) add(g.entries, target, -1, true);
+        return;
+      }
+      const int64_t first_run = groups.long_group_in(g.entries.begin / run_length).first_run;
       int64_t number = divide_up(greater(part.begin - g.entries.begin, 0), run_length);
       for (int64_t begin = g.entries.begin + number * run_length;
            begin < lesser(g.entries.end, part.end); begin += run_length, ++number) {
-        end = lesser(begin + run_length, g.entries.end);
-        const int64_t partial =
-            is_long ? groups.long_group_in(g.entries.begin / run_length).first_run + number : -1;
-        pending.runs[pending.size++] = {target, partial, static_cast<int32_t>(end - begin),
-                                        number == 0};
-        pending.rows += end - begin;
-        if (pending.size == batch::most_runs || pending.rows >= batch::enough_rows) send();
+        add({begin, lesser(begin + run_length, g.entries.end)}, target, first_run + number,
+            number == 0);
       }
     });
-    if (pending.size > 0) send();
+    if (runs > 0) send();
   }
 
   void list_sources(const grouping groups, int64_t first, int64_t count, int64_t* sources) const {
@@ -123,24 +164,24 @@ class grouped_reduction {
               pending.sources + pending.rows + run_list::lookahead, pending.sources[0]);
     std::fill_n(pending.runs + pending.size, run_list::lookahead, pending.runs[pending.size - 1]);
     const run_list list{pending.runs, pending.size, pending.sources, a_.table,
-                        a_.dense,     partials_,    a_.columns()};
+                        a_.dense,     partials_,    pitch_};
     for (int64_t i = own.begin; i < own.end; ++i) {
-      folder_.fold_runs(folder_.fold, c_.level, list, strips_[i]);
+      folder_.fold_runs(folder_.fold, c_.level, list, strip_in_pass(i));
     }
     pending.size = pending.rows = 0;
   }
 
-  void finish_long_groups(const grouping& groups) const {
+  void finish_long_groups(const grouping& groups, range pass) const {
     const int64_t work = strips_.widest() * work_per_index;
-    c_.split(groups.windows() * strips_.size(), work, [&](range part) {
+    c_.split(groups.windows() * pass.size(), work, [&](range part) {
       for (int64_t i = part.begin; i < part.end; ++i) {
         const long_group& g = groups.long_group_in(i % groups.windows());
         if (g.runs() == 0) continue;
-        const strip columns = strips_[i / groups.windows()];
-        const int64_t first = g.first_run * a_.columns() + columns.first_column;
+        const strip columns = strip_in_pass(pass.begin + i / groups.windows());
+        const int64_t first = g.first_run * pitch_ + columns.first_column;
         folder_.fold_partials(
             folder_.fold,
-            {partials_ + first * folder_.state_item, g.runs(), a_.columns(), g.entries.size()},
+            {partials_ + first * folder_.state_item, g.runs(), pitch_, g.entries.size()},
             a_.table + a_.slots.at(g.slot)[0], columns);
       }
     });
@@ -151,6 +192,8 @@ class grouped_reduction {
   run_folder folder_;
   strips strips_;
   byte* partials_ = nullptr;
+  int64_t pitch_ = 0;  // the columns in a row of them
+  int64_t first_column_ = 0;
 };
 
 }  // namespace idx::detail::host
