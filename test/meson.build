@@ -22,7 +22,7 @@ host_dep = declare_dependency(
 )
 
 # Each list of tests is one translation unit, because the engines take long to compile.
-host_sources = ['host/reductions.cpp', 'host/indexing.cpp']
+host_sources = ['host/reductions.cpp', 'host/indexing.cpp', 'host/groups.cpp']
 programs = {
   'host': executable(
     'idx_test_host',
@@ -51,6 +51,7 @@ if have_cuda
       'idx_test_cuda',
       'device/reductions.cu',
       'device/indexing.cu',
+      'device/groups.cu',
       cuda_args: cuda_args,
       dependencies: device_dep,
     ),

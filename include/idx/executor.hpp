@@ -89,4 +89,7 @@ concept executor = requires(const E& e) {
   { e.settings() } -> std::convertible_to<const detail::settings&>;
 };
 
+template <class E, class Space>
+concept executor_of = executor<E> && std::same_as<typename E::space, Space>;
+
 }  // namespace idx

@@ -8,21 +8,42 @@
 #include "detail/tensor.hpp"
 
 namespace idx {
+namespace detail {
 
-/// Any integer tensor, borrowed and read in place.
+struct axis_rule;
+struct group_list;
+
+// What an index stands for, if it is not simply integers in memory: a grouping, or a function.
+struct index_origin {
+  const group_list* groups = nullptr;
+  bool on_host = false;
+  const void* generator = nullptr;
+  void (*evaluate)(void* call, const void* generator, const axis_rule& rule,
+                   const tensor& places) = nullptr;
+};
+
+}  // namespace detail
+
+/// Any integer tensor, borrowed and read in place. An `idx::grouping` converts to one.
 class index_view {
  public:
   template <integer_tensor X>
   index_view(const X& x) : tensor_{detail::erase(x)}, signed_{std::is_signed_v<element_t<X>>} {}
 
-  index_view(const detail::tensor& tensor, bool is_signed) : tensor_{tensor}, signed_{is_signed} {}
+  index_view(const detail::tensor& tensor, bool is_signed, const detail::index_origin& origin = {})
+      : tensor_{tensor}, signed_{is_signed}, origin_{origin} {}
+
+  /// The same index in another place or shape.
+  [[nodiscard]] index_view moved_to(const detail::tensor& t) const { return {t, signed_, origin_}; }
 
   [[nodiscard]] const detail::tensor& tensor() const { return tensor_; }
   [[nodiscard]] bool is_signed() const { return signed_; }
+  [[nodiscard]] const detail::index_origin& origin() const { return origin_; }
 
  private:
   detail::tensor tensor_;
   bool signed_;
+  detail::index_origin origin_;
 };
 
 /// `start:stop:step`, as in Python. An empty field takes its default: `slice{1, {}, 2}` is `1::2`.
@@ -61,8 +82,9 @@ class key {
   };
 
   key(const index_view& index) : value_{index} {}
-  template <integer_tensor X>
-  key(const X& index) : value_{index_view{index}} {}
+  template <class X>
+    requires(!std::same_as<X, key> && std::convertible_to<const X&, index_view>)
+  key(const X& index) : value_{std::in_place_type<index_view>, index} {}
   template <tensor_of<bool> X>
   key(const X& selected) : value_{mask{detail::erase(selected)}} {}
   template <std::integral Integer>

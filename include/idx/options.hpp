@@ -5,6 +5,7 @@
 
 #include "array.hpp"
 #include "executor.hpp"
+#include "generate.hpp"
 
 namespace idx {
 
@@ -36,10 +37,12 @@ struct add_options {
       alpha = {};
 };
 
-/// What may be written to a tensor of `T`: a scalar, or a tensor whose elements widen exactly.
+/// What may be written to a tensor of `T`: a scalar, or a tensor, stored or generated, whose
+/// elements widen exactly.
 template <class S, class T>
-concept source_for =
-    detail::scalar_for<S, T> || (tensor_like<const S> && detail::widens_to<element_t<const S>, T>);
+concept source_for = detail::scalar_for<S, T> ||
+                     (tensor_like<const S> && detail::widens_to<element_t<const S>, T>) ||
+                     (detail::is_generated<S> && detail::widens_to<typename S::element_type, T>);
 
 /// A callable `bool(T)`; on CUDA it must be callable on the device.
 template <class P>

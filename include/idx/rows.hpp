@@ -8,7 +8,7 @@ namespace idx {
 
 /// `x` with `dim` replaced by the slices that `index` names.
 template <executor E, tensor_like X>
-result_t<X, E> index_select(const E& e, const X& x, std::int64_t dim, const index_view& index,
+result_t<X, E> index_select(const E& e, const X& x, std::int64_t dim, const index_for<E>& index,
                             const read_options<element_t<const X>>& options = {}) {
   return detail::produce<element_t<const X>>(e, "index_select", [&](auto& c) {
     detail::read_rows(c, c.input(x), dim, index, c.fill(options.fill));
@@ -16,7 +16,8 @@ result_t<X, E> index_select(const E& e, const X& x, std::int64_t dim, const inde
 }
 
 template <executor E, tensor_like X, output_of<element_t<const X>> Out>
-void index_select_into(const E& e, Out&& out, const X& x, std::int64_t dim, const index_view& index,
+void index_select_into(const E& e, Out&& out, const X& x, std::int64_t dim,
+                       const index_for<E>& index,
                        const read_options<element_t<const X>>& options = {}) {
   detail::produce_into(e, "index_select", out, [&](auto& c) {
     detail::read_rows(c, c.input(x), dim, index, c.fill(options.fill));
@@ -25,13 +26,17 @@ void index_select_into(const E& e, Out&& out, const X& x, std::int64_t dim, cons
 
 /// Adds slice `i` of the source, times `alpha` if given, to slice `index[i]` of `x`.
 template <executor E, writable_tensor X, source_for<element_t<X>> S>
-void index_add(const E& e, X&& x, std::int64_t dim, const index_view& index, const S& source,
+void index_add(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& source,
                const add_options<element_t<X>>& options = {}) {
   detail::modify(e, "index_add", x, [&](auto& c) {
     const std::byte* alpha = options.alpha.given() ? options.alpha.bytes(c.operation) : nullptr;
-    detail::tensor rows = c.template source<element_t<X>>(source);
-    if (tensor_of<X, bool> && alpha != nullptr && *alpha == std::byte{0}) {
-      rows = detail::repeated(detail::immediate(alpha, 1), rows.shape);  // false AND anything
+    const detail::tensor rows = c.template source<element_t<X>>(source);
+    if constexpr (tensor_of<X, bool>) {
+      if (alpha != nullptr && *alpha == std::byte{0}) {  // false AND anything
+        return detail::write_rows(c, dim, index,
+                                  detail::repeated(detail::immediate(alpha, 1), rows.shape),
+                                  bounds::strict, detail::writer_for<E, X, bool, sum_t>{sum, true});
+      }
     }
     detail::write_rows(c, dim, index, rows, bounds::strict,
                        detail::writer_for<E, X, S, sum_t>{sum, true, alpha});
@@ -40,7 +45,7 @@ void index_add(const E& e, X&& x, std::int64_t dim, const index_view& index, con
 
 /// Reduces slice `i` of the source into slice `index[i]` of `x`.
 template <executor E, writable_tensor X, source_for<element_t<X>> S, reduction R>
-void index_reduce(const E& e, X&& x, std::int64_t dim, const index_view& index, const S& source,
+void index_reduce(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& source,
                   R reduce, reduce_options options = {}) {
   detail::modify(e, "index_reduce", x, [&](auto& c) {
     detail::write_rows(c, dim, index, c.template source<element_t<X>>(source), bounds::strict,
@@ -50,7 +55,7 @@ void index_reduce(const E& e, X&& x, std::int64_t dim, const index_view& index, 
 
 /// Copies slice `i` of the source to slice `index[i]` of `x`. Among duplicates the last one wins.
 template <executor E, writable_tensor X, source_for<element_t<X>> S>
-void index_copy(const E& e, X&& x, std::int64_t dim, const index_view& index, const S& source) {
+void index_copy(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& source) {
   detail::modify(e, "index_copy", x, [&](auto& c) {
     detail::write_rows(c, dim, index, c.template source<element_t<X>>(source), bounds::strict,
                        detail::writer_for<E, X, S>{});
@@ -59,7 +64,7 @@ void index_copy(const E& e, X&& x, std::int64_t dim, const index_view& index, co
 
 /// Fills the named slices with a scalar or a 0-d tensor. Negative indices count from the end.
 template <executor E, writable_tensor X, source_for<element_t<X>> S>
-void index_fill(const E& e, X&& x, std::int64_t dim, const index_view& index, const S& value) {
+void index_fill(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& value) {
   detail::modify(e, "index_fill", x, [&](auto& c) {
     const auto chosen = detail::select_rows(c.operation, c.target(), dim, c.input(index),
                                             c.bounds_or(bounds::from_end));

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "support/space.hpp"
+#include "support/exponentials.hpp"
 
 namespace test::same_bits {
 
@@ -44,6 +44,16 @@ SPACE_TEST("denormals, signed zeros and NaN survive", "[flags]") {
   check<cfloat>(e, idx::prod, {operation::prod}, flavour::special);
   const list<float> denormals(1000, std::numeric_limits<float>::denorm_min());
   CHECK(idx::count_nonzero(e, vector_of<float>(denormals)) == 1000);
+}
+
+SPACE_TEST("a softmax keeps its bits, down to denormal shares", "[flags]") {
+  const auto index = random_indices(4000, 30);
+  auto values = numbers<float>(4000 * 4);
+  for (std::size_t i = 0; i < values.size(); i += 3) values[i] = -static_cast<float>(i % 110);
+  const softmax_reference<float> expected{values, {30, 4}, 0, index};
+  const tensor<float> x{{4000, 4}, values};
+  CHECK_BITS(idx::group_softmax(e, x, 0, {indices(index), 30}), expected.softmax);
+  CHECK_BITS(idx::group_logsumexp(e, x, 0, {indices(index), 30}), expected.logsumexp);
 }
 
 }  // namespace test::same_bits

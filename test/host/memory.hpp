@@ -5,27 +5,12 @@
 #include <new>
 #include <utility>
 
+#include "host/counting_resource.hpp"
 #include "support/failing_calls.hpp"
 
 namespace test::host_memory {
 
-class counting_resource : public std::pmr::memory_resource {
- public:
-  ledger account;
-
- private:
-  void* do_allocate(std::size_t size, std::size_t alignment) override {
-    account.take(size);
-    return std::pmr::new_delete_resource()->allocate(size, alignment);
-  }
-  void do_deallocate(void* block, std::size_t size, std::size_t alignment) override {
-    account.give_back(size);
-    std::pmr::new_delete_resource()->deallocate(block, size, alignment);
-  }
-  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
-    return this == &other;
-  }
-};
+using test::counting_resource;
 
 TEST_CASE("a result holds memory from the resource until its last owner goes", "[memory]") {
   counting_resource resource;

@@ -8,25 +8,10 @@
 #include <vector>
 
 #include "support/gradient.hpp"
+#include "support/ledger.hpp"
 #include "support/reducing.hpp"
 
 namespace test {
-
-// What a test's memory resource has handed out, and how much more it will.
-struct ledger {
-  int64_t allowed = -1;  // allocations before a failure; negative for no limit
-  int64_t allocations = 0;
-  std::size_t held = 0;
-  std::size_t peak = 0;
-
-  void take(std::size_t size) {
-    if (allowed-- == 0) throw std::bad_alloc{};
-    ++allocations;
-    held += size;
-    peak = std::max(peak, held);
-  }
-  void give_back(std::size_t size) { held -= size; }
-};
 
 // `e` must draw its memory from a resource that keeps `account`.
 inline void check_allocation_failures(const space& e, ledger& account) {

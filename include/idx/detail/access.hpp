@@ -1,8 +1,8 @@
 // Reading and writing through a selection: the step from lowering to the engines.
 #pragma once
 
-#include "call.hpp"
 #include "lowering.hpp"
+#include "stand_ins.hpp"
 
 namespace idx::detail {
 
@@ -20,8 +20,10 @@ void check_unused(Call& c, const selection& chosen) {
 }
 
 template <class Call>
-void read(Call& c, const selection& chosen, const tensor& fill) {
-  const tensor out = c.result(chosen.table.shape);
+void read(Call& c, const selection& given, const tensor& fill) {
+  const tensor out = c.result(given.table.shape);
+  std::optional<selection> spare;
+  const selection& chosen = settled(c, given, spare);
   if (out.size() == 0) {
     check_unused(c, chosen);
   } else if (chosen.subscripts.empty()) {
@@ -34,7 +36,9 @@ void read(Call& c, const selection& chosen, const tensor& fill) {
 // Calls `engine` with the addressing, unless there is nothing to write. `values` has the
 // selection's shape.
 template <class Call, class Engine>
-void write_with(Call& c, const selection& chosen, const tensor& values, Engine engine) {
+void write_with(Call& c, const selection& given, const tensor& values, Engine engine) {
+  std::optional<selection> spare;
+  const selection& chosen = settled(c, given, spare);
   if (checked_size(c.operation, chosen.table.shape, 1) == 0) return check_unused(c, chosen);
   const lowering lowered{chosen, c.resident(values), true};
   if (lowered.result().slots.size == 0) return run_check(c, lowered.result());
@@ -57,14 +61,25 @@ template <class S, class T>
 struct source_element<S, T> {
   using type = T;
 };
+template <class Function, class T>
+struct source_element<generated<Function>, T> {
+  using type = typename generated<Function>::element_type;
+};
+
+// The bits of a `T`, on which no scalar rule has a hold.
+template <class T, class Word = unsigned_of<lesser<size_t>(alignof(T), 8)>>
+struct raw_element {
+  Word words[sizeof(T) / sizeof(Word)];
+};
 
 // How a call with executor `E` writes a source `S` to elements `T`.
 template <executor E, class T, class S, class Reduction = assign_t>
 struct writer {
   using source = typename source_element<S, T>::type;
   using rules = policy<T, typename E::space, typename E::mode>;
-  static constexpr bool moves_bits =
+  static constexpr bool keeps_bits =
       std::same_as<Reduction, assign_t> && std::same_as<canonical_t<source>, canonical_t<T>>;
+  static constexpr bool moves_bits = keeps_bits && !is_generated<S>;
 
   Reduction reduction{};
   bool include_self = false;
@@ -73,13 +88,30 @@ struct writer {
   void operator()(call_of<E>& c, const selection& chosen, const tensor& values) const {
     if constexpr (moves_bits) {
       assign(c, chosen, values, std::same_as<typename E::mode, mode::relaxed>);
+    } else if constexpr (is_generated<S>) {
+      const auto function = evaluator_of<typename E::space>(c.template generator<S>());
+      reduce(c, chosen, values, computed(stored_fold(), function));
     } else {
-      const auto fold = rules::template fold<source>(reduction, include_self, alpha);
-      constexpr bool may_reorder = rules::template may_reorder<std::remove_const_t<decltype(fold)>>;
-      write_with(c, chosen, values, [&](const addressing& a) {
-        run_reduce(c, a, fold, std::bool_constant<may_reorder>{});
-      });
+      reduce(c, chosen, values, stored_fold());
     }
+  }
+
+ private:
+  [[nodiscard]] auto stored_fold() const {
+    if constexpr (keeps_bits) {
+      using raw = raw_element<T>;
+      return fold<raw, raw, last_rule<raw>>{{}, false};
+    } else {
+      return rules::template fold<source>(reduction, include_self, alpha);
+    }
+  }
+
+  template <class Fold>
+  static void reduce(call_of<E>& c, const selection& chosen, const tensor& values,
+                     const Fold& fold) {
+    write_with(c, chosen, values, [&](const addressing& a) {
+      run_reduce(c, a, fold, std::bool_constant<rules::template may_reorder<Fold>>{});
+    });
   }
 };
 

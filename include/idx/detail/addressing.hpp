@@ -18,8 +18,6 @@ namespace idx::detail {
 inline constexpr int64_t left_out = -1;
 inline constexpr int64_t out_of_range = -2;
 
-struct group_list;
-
 struct index_type {
   uint8_t bytes;
   bool is_signed;

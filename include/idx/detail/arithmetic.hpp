@@ -120,6 +120,12 @@ IDX_INLINE F quiet_nan() {
   return bit_cast<F>(typename format_of<F>::bits{format_of<F>::quiet_nan});
 }
 
+template <real_float F>
+IDX_INLINE F infinity(bool negative) {
+  using format = format_of<F>;
+  return bit_cast<F>(format::infinity | (negative ? format::sign : 0));
+}
+
 // Each NaN becomes the positive quiet NaN with no payload.
 template <class A>
 IDX_INLINE A with_plain_nan(const A& a) {

@@ -10,6 +10,7 @@
 
 #include "../keys.hpp"
 #include "../options.hpp"
+#include "groups.hpp"
 #include "jobs.hpp"
 #include "shapes.hpp"
 
@@ -59,12 +60,23 @@ class call : public Context {
     return input(erase(x));
   }
 
-  index_view input(const index_view& index) { return {input(index.tensor()), index.is_signed()}; }
+  index_view input(const index_view& index) {
+    const index_origin& origin = index.origin();
+    if (origin.generator != nullptr) return index;
+    if (origin.groups != nullptr && origin.on_host != Context::is_host) {
+      fail<value_error>(this->operation, "the grouping was made on the ",
+                        origin.on_host ? "host, not on a GPU" : "GPU, not on the host");
+    }
+    return index.moved_to(input(index.tensor()));
+  }
 
-  // A tensor, or a scalar converted to `T`.
+  // A tensor, a scalar converted to `T`, or the numbering of a generated source.
   template <class T, class S>
   tensor source(const S& given) {
-    if constexpr (scalar_for<S, T>) {
+    if constexpr (is_generated<S>) {
+      generator_ = &given;
+      return numbering(given.shape());
+    } else if constexpr (scalar_for<S, T>) {
       const scalar<T> value{given};
       const byte* bytes = value.bytes(this->operation);
       if constexpr (sizeof(T) > sizeof scalar_) large_scalar_.resize(sizeof(T));
@@ -74,6 +86,12 @@ class call : public Context {
     } else {
       return input(given);
     }
+  }
+
+  // The generated source that was given to `source`.
+  template <class S>
+  [[nodiscard]] const S& generator() const {
+    return *static_cast<const S*>(generator_);
   }
 
   template <class T>
@@ -166,6 +184,7 @@ class call : public Context {
   bool in_place_ = false;
   bool staged_ = false;
   int64_t alignment_ = 1;
+  const void* generator_ = nullptr;
   std::optional<int64_t> known_count_;
   std::optional<tensor> stage_;
   std::shared_ptr<void> memory_;

@@ -31,7 +31,12 @@ enum class fault_kind : uint8_t {
   unsigned_index,
   negative_repeat,
   short_source,
-  mask_length
+  mask_length,
+  signed_source,
+  unsigned_source,
+  falling_offset,
+  stray_offset,
+  total_length
 };
 
 struct fault {
@@ -43,6 +48,10 @@ struct fault {
 };
 
 [[noreturn, gnu::cold]] inline void raise(const char* operation, const fault& f) {
+  const bool is_unsigned =
+      f.kind == fault_kind::unsigned_index || f.kind == fault_kind::unsigned_source;
+  const std::string index =
+      is_unsigned ? describe(static_cast<uint64_t>(f.value)) : describe(f.value);
   switch (f.kind) {
     case fault_kind::negative_repeat:
       fail<value_error>(operation, "the count ", f.value, " at position ", f.position,
@@ -53,12 +62,21 @@ struct fault {
     case fault_kind::mask_length:
       fail<shape_error>(operation, "a mask gives shape (", f.value,
                         "), which does not broadcast to (", f.size, ")");
+    case fault_kind::falling_offset:
+      fail<value_error>(operation, "offset ", f.value, " at position ", f.position,
+                        " is less than the offset ", f.size, " before it");
+    case fault_kind::stray_offset:
+      fail<value_error>(operation, "offset ", f.value, " at position ", f.position,
+                        " is out of range for size ", f.size);
+    case fault_kind::total_length:
+      fail<shape_error>(operation, "the lengths add up to ", f.value, ", not to the size ", f.size);
+    case fault_kind::signed_source:
+    case fault_kind::unsigned_source:
+      fail<index_error>(operation, "index ", index, " at position ", f.position,
+                        " is out of range for a table of ", f.size, " rows");
     default:
-      fail<index_error>(
-          operation, "index ",
-          f.kind == fault_kind::unsigned_index ? describe(static_cast<uint64_t>(f.value))
-                                               : describe(f.value),
-          " at position ", f.position, " is out of range for axis ", f.axis, " of size ", f.size);
+      fail<index_error>(operation, "index ", index, " at position ", f.position,
+                        " is out of range for axis ", f.axis, " of size ", f.size);
   }
 }
 

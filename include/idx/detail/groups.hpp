@@ -2,7 +2,7 @@
 //
 // Each space has two engines for them:
 //     run_group(c, addressing, group_list)
-// checks the indices and fills the list, which is left with no members if one is bad, and
+// checks the indices and fills the list (after a fault a GPU leaves it with no members), and
 //     run_reduce_groups(c, group_job, fold)
 // folds each group in the contract's order.
 #pragma once
@@ -57,18 +57,29 @@ struct weighted_fold : Fold {
   }
 };
 
-// A fold whose contributions lie in no memory. Engines get a row-major dense operand of one-byte
-// elements that starts at `origin`, and an address in it stands for an element's number.
+inline constexpr uint64_t numbering_origin = 4096;
+
+// A tensor of one-byte elements in no memory: an address in it stands for an element's number.
+inline tensor numbering(const dims& shape) {
+  return dense(reinterpret_cast<void*>(numbering_origin), 1, shape);
+}
+
+// A fold whose contributions are computed. Engines get a `numbering` as the dense operand.
 template <class Fold, class Function>
 struct computed_fold : Fold {
   static constexpr bool is_computed = true;
   static constexpr bool fits_atomics = false;
-  static constexpr uint64_t origin = 4096;
   Function function;
 
   [[nodiscard]] IDX_INLINE typename Fold::source read(const byte* at) const {
-    return function(static_cast<int64_t>(address_of(at) - origin));
+    return bit_cast<typename Fold::source>(
+        function(static_cast<int64_t>(address_of(at) - numbering_origin)));
   }
 };
+
+template <class Fold, class Function>
+computed_fold<Fold, Function> computed(const Fold& fold, const Function& function) {
+  return {fold, function};
+}
 
 }  // namespace idx::detail

@@ -38,6 +38,40 @@ struct divisor {
   }
 };
 
+// A divisor that may be 1.
+struct splitter {
+  divisor by;
+
+  static splitter of(int64_t value) {
+    return {value > 1 ? divisor::of(value) : divisor{1, 0, 0, 0}};
+  }
+
+  // Returns the remainder, and leaves the quotient in `n`.
+  IDX_INLINE int64_t split(int64_t& n) const {
+    if (by.value == 1) return 0;
+    const int64_t whole = n;
+    n = by.divide(whole);
+    return whole - n * by.value;
+  }
+
+  // The same, for `n` below 2^31.
+  IDX_INLINE uint32_t split(uint32_t& n) const {
+    if (by.value == 1) return 0;
+    const uint32_t whole = n;
+    n = by.divide_narrow(whole);
+    return whole - n * static_cast<uint32_t>(by.value);
+  }
+
+  // The same, by the cheaper division where `n` allows it.
+  IDX_INLINE int64_t split_any(int64_t& n) const {
+    if (n > INT32_MAX || by.value > INT32_MAX) return split(n);
+    auto narrow = static_cast<uint32_t>(n);
+    const uint32_t rest = split(narrow);
+    n = narrow;
+    return rest;
+  }
+};
+
 template <int Operands>
 struct offsets {
   int64_t of[Operands];

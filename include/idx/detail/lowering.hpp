@@ -1,7 +1,7 @@
 // From a selection to an addressing.
 #pragma once
 
-#include "addressing.hpp"
+#include "groups.hpp"
 
 namespace idx::detail {
 
@@ -21,6 +21,7 @@ class lowering {
     add_keys();
     add_positions(number_slots());
     add_columns(writes ? table_ : dense);
+    if (a_.keys.size() == 1) offer(chosen.subscripts[0].index.origin().groups);
   }
 
   [[nodiscard]] const addressing& result() const { return a_; }
@@ -108,6 +109,13 @@ class lowering {
       (outside ? a_.outer : a_.inner)
           .wrap(table_.shape[d], {{table_.strides[d], dense_.strides[d]}});
     }
+  }
+
+  // A grouping spares the engines their own only if its positions and groups are just theirs.
+  void offer(const group_list* groups) {
+    if (groups == nullptr || groups->groups != a_.slots.size) return;
+    const bool batched = a_.batch.stride_bits(0) != 0;
+    if (!batched && groups->size == a_.positions.size) a_.prepared = groups;
   }
 
   const selection& chosen_;

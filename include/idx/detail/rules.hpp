@@ -98,6 +98,7 @@ struct keyed_extreme_rule : rule_base<A> {
     }
   }
   [[nodiscard]] IDX_INLINE state join(state a, state b) const { return greater(a, b); }
+  [[nodiscard]] IDX_INLINE bool beats(state later, state earlier) const { return earlier < later; }
   [[nodiscard]] IDX_INLINE A leave(state key, int64_t /*count*/) const {
     if constexpr (integer<A>) {
       return static_cast<A>(key ^ flip);
@@ -119,7 +120,15 @@ struct compared_extreme_rule : rule_base<A> {
       if (is_nan(a) || is_nan(b)) return nan();
       return precedes(a, b, barrier) != smallest ? b : a;
     } else {
-      return (smallest ? b < a : a < b) ? b : a;
+      return beats(b, a) ? b : a;
+    }
+  }
+  [[nodiscard]] IDX_INLINE bool beats(const A& later, const A& earlier) const {
+    if constexpr (is_complex<A>) {
+      if (is_nan(earlier) || is_nan(later)) return !is_nan(earlier);
+      return precedes(smallest ? later : earlier, smallest ? earlier : later, barrier);
+    } else {
+      return smallest ? later < earlier : earlier < later;
     }
   }
   [[nodiscard]] IDX_INLINE A leave(const A& total, int64_t /*count*/) const {

@@ -137,7 +137,7 @@ selection select_along(Call& c, const tensor& x, const index_view& index,
                        std::optional<int64_t> dim) {
   const bounds mode = c.bounds_or(bounds::from_end);
   const tensor& values = index.tensor();
-  if (!dim) return select_flat(x, {reshaped(c, values, {values.size()}), index.is_signed()}, mode);
+  if (!dim) return select_flat(x, index.moved_to(reshaped(c, values, {values.size()})), mode);
   if (x.rank() == 0) c.refuse("a 0-d tensor has no dim ", *dim);
   const int d = checked_dim(c.operation, *dim, x);
   if (x.rank() != values.rank()) {

@@ -3,22 +3,10 @@
 
 #include <span>
 
-#include "../rules.hpp"
+#include "long_groups.hpp"
 #include "partition.hpp"
 
 namespace idx::detail::host {
-
-struct group {
-  int64_t slot;
-  range entries;
-};
-
-// A group of more than one run.
-struct long_group : group {
-  int64_t first_run;  // among the runs of all long groups
-
-  [[nodiscard]] int64_t runs() const { return divide_up(entries.size(), run_length); }
-};
 
 // A stable sort on `bits` bits from `lowest` up, for entries whose lower bits ascend.
 inline void sort_entries(uint64_t* entries, uint64_t* spare, int64_t count, int lowest, int bits) {
@@ -50,16 +38,16 @@ class grouping : public partition {
   grouping(context& c, const addressing& a)
       : grouping{c, a, c.lanes_for(a.positions.size, 2 * work_per_index)} {}
 
-  [[nodiscard]] int64_t long_runs() const { return long_runs_; }
-
-  // Long groups begin more than a run apart, so each has a window of entries to itself.
-  [[nodiscard]] int64_t windows() const { return size() / run_length; }
-  [[nodiscard]] const long_group& long_group_in(int64_t window) const { return long_[window]; }
+  [[nodiscard]] static int64_t first_place() { return 0; }
+  [[nodiscard]] const long_groups& long_ones() const { return long_; }
+  [[nodiscard]] int64_t position_at(int64_t entry) const { return position_of(entries()[entry]); }
 
   // Scratch that the sort has finished with: nearly 8 bytes an entry.
   [[nodiscard]] std::span<byte> leftover() const {
-    return {reinterpret_cast<byte*>(long_ + windows()), reinterpret_cast<byte*>(spare_ + size())};
+    return {reinterpret_cast<byte*>(spare_) + long_groups::bytes_for(size()),
+            reinterpret_cast<byte*>(spare_ + size())};
   }
+  [[nodiscard]] int64_t allowance() const { return std::ssize(leftover()); }
 
   // Calls `body(group)` in order for each group that has an entry in `part`.
   template <class Body>
@@ -85,15 +73,11 @@ class grouping : public partition {
                      slot_bits());
       });
     }
-    long_ = reinterpret_cast<long_group*>(spare_);
-    std::uninitialized_value_construct_n(long_, windows());
+    long_ = {reinterpret_cast<byte*>(spare_), size()};
     for_each_bucket(c, tasks, [&](range all, int64_t bucket, int64_t /*first_of_task*/) {
       note_long_groups(bucket, all);
     });
-    for (long_group* g = long_; g < long_ + windows(); ++g) {
-      g->first_run = long_runs_;
-      long_runs_ += g->runs();
-    }
+    long_.number_runs();
   }
 
   // Calls `body(entries, bucket, the task's first entry)`. A task takes the buckets that begin in
@@ -137,9 +121,7 @@ class grouping : public partition {
     for (int64_t i = all.begin; i + half < all.end; i += half) {
       if (key(i) != key(i + half)) continue;
       const range found = around(i, all);
-      if (found.size() > run_length) {
-        long_[found.begin / run_length] = {{slot_of(bucket, entries()[i]), found}, 0};
-      }
+      long_.note_if_long({slot_of(bucket, entries()[i]), found});
       i = found.end - half;
     }
   }
@@ -167,8 +149,7 @@ class grouping : public partition {
   }
 
   uint64_t* spare_;
-  long_group* long_ = nullptr;  // in the spare entries
-  int64_t long_runs_ = 0;
+  long_groups long_;  // in the spare entries
 };
 
 }  // namespace idx::detail::host

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "reduce_atomic.hpp"
-#include "reduce_grouped.hpp"
+#include "reduce_groups.hpp"
 #include "reduce_in_cells.hpp"
 #include "reduce_in_place.hpp"
 
@@ -85,8 +85,7 @@ void run_reduce(context& c, const addressing& a, const Fold& fold,
       return reduce_in_place(c, a, fold, way == strategy::in_place_checked);
     }
   }
-  grouped_reduction reduction{c, a, run_folder::of(fold)};
-  c.settings.unique ? reduction.fold_unique() : reduction.group_and_fold();
+  reduce_by_groups(c, a, run_folder::of(fold));
 }
 
 }  // namespace idx::detail::host

@@ -24,34 +24,38 @@ struct run_folder {
 
 class grouped_reduction {
  public:
-  grouped_reduction(context& c, const addressing& a, const run_folder& folder)
+  grouped_reduction(context& c, const row_geometry& a, const run_folder& folder)
       : c_{c},
         a_{a},
         folder_{folder},
         strips_{a, greater(strip_state_bytes / folder.state_item, 1)} {}
 
-  void group_and_fold() {
-    const grouping groups{c_, a_};
+  // `Groups` is `grouping`, or `listed_groups`.
+  template <class Groups>
+  void fold_groups(const Groups& groups) {
     if (groups.size() == 0) return;
+    const long_groups& long_ones = groups.long_ones();
     const int64_t together =
-        groups.long_runs() > 0 ? make_room_for_partials(groups) : strips_.size();
+        long_ones.runs() > 0
+            ? make_room_for_partials(long_ones.runs(), groups.allowance(), groups.leftover())
+            : strips_.size();
     for_each_block(
         {0, strips_.size()},
         [&](range pass) {
           first_column_ = strips_[pass.begin].first_column;
           for_each_tile(groups.size(), pass,
                         [&](range part, range own) { fold_tile(groups, part, own); });
-          if (groups.long_runs() > 0) finish_long_groups(groups, pass);
+          if (long_ones.runs() > 0) finish_long_groups(long_ones, pass);
         },
         together);
   }
 
   // Where no slot repeats, each position is a run.
-  void fold_unique() {
-    run_check(c_, a_);
+  void fold_unique(const addressing& keyed) {
+    run_check(c_, keyed);
     for_each_tile(a_.positions.size, {0, strips_.size()}, [&](range part, range own) {
       batch pending;
-      for_each_slot_block(c_, a_, part, [&](int64_t first, slot_block block) {
+      for_each_slot_block(c_, keyed, part, [&](int64_t first, slot_block block) {
         for (int64_t i = 0; i < block.size; ++i) {
           if (block.slots[i] == left_out) continue;
           pending.sources[pending.rows++] = a_.positions.at(first + i)[0];
@@ -69,6 +73,7 @@ class grouped_reduction {
     static constexpr int64_t enough_rows = 1024;
     int64_t size = 0;
     int64_t rows = 0;
+    int64_t first_place = 0;
     run runs[most_runs + run_list::lookahead];
     int64_t sources[enough_rows + run_length + run_list::lookahead];
   };
@@ -77,15 +82,16 @@ class grouped_reduction {
     return strips_.widest() * greater(a_.item, 4) + 3 * work_per_index;
   }
 
-  // The runs' results may take what the sort has left, or as much as the destination's states
-  // would. Returns how many strips fit there at a time.
-  int64_t make_room_for_partials(const grouping& groups) {
-    const int64_t column_bytes = groups.long_runs() * folder_.state_item;
-    const int64_t in_leftover = std::ssize(groups.leftover()) / column_bytes;
-    const int64_t as_destination = a_.slots.size * a_.columns() / groups.long_runs();
-    pitch_ = std::clamp(greater(in_leftover, as_destination), int64_t{1}, a_.columns());
-    partials_ = pitch_ <= in_leftover ? groups.leftover().data()
-                                      : c_.scratch_for<byte>(pitch_, column_bytes);
+  // The runs' results may take the allowance, or as much as the destination's states would.
+  // Returns how many strips fit there at a time.
+  int64_t make_room_for_partials(int64_t runs, int64_t allowance, std::span<byte> leftover) {
+    const int64_t column_bytes = runs * folder_.state_item;
+    const int64_t as_destination = a_.slots.size * a_.columns() / runs;
+    pitch_ =
+        std::clamp(greater(allowance / column_bytes, as_destination), int64_t{1}, a_.columns());
+    partials_ = pitch_ * column_bytes <= std::ssize(leftover)
+                    ? leftover.data()
+                    : c_.scratch_for<byte>(pitch_, column_bytes);
     if (pitch_ == a_.columns()) return strips_.size();
     strips_ = strips{a_, lesser(strips_.widest(), pitch_)};
     return pitch_ / strips_.widest();
@@ -111,13 +117,15 @@ class grouped_reduction {
   }
 
   // Folds the runs that begin in `part`.
-  void fold_tile(const grouping& groups, range part, range own) const {
+  template <class Groups>
+  void fold_tile(const Groups& groups, range part, range own) const {
     batch pending;
     range waiting{0, 0};  // the entries in the batch
     int64_t runs = 0;
     const auto send = [&] {
       pending.size = std::exchange(runs, 0);
       pending.rows = waiting.size();
+      pending.first_place = groups.first_place() + waiting.begin;
       const int64_t listed =
           pending.rows + lesser(groups.size() - waiting.end, run_list::lookahead);
       list_sources(groups, waiting.begin, listed, pending.sources);
@@ -136,7 +144,8 @@ class grouped_reduction {
         if (g.entries.begin >= part.begin) add(g.entries, target, -1, true);
         return;
       }
-      const int64_t first_run = groups.long_group_in(g.entries.begin / run_length).first_run;
+      const int64_t first_run =
+          groups.long_ones().in_window(g.entries.begin / run_length).first_run;
       int64_t number = divide_up(greater(part.begin - g.entries.begin, 0), run_length);
       for (int64_t begin = g.entries.begin + number * run_length;
            begin < lesser(g.entries.end, part.end); begin += run_length, ++number) {
@@ -147,15 +156,15 @@ class grouped_reduction {
     if (runs > 0) send();
   }
 
-  void list_sources(const grouping groups, int64_t first, int64_t count, int64_t* sources) const {
-    const uint64_t* entries = groups.entries() + first;
+  template <class Groups>
+  void list_sources(const Groups groups, int64_t first, int64_t count, int64_t* sources) const {
     if (a_.positions.rank == 1) {
       const int64_t stride = a_.positions.stride(0);
-      for (int64_t i = 0; i < count; ++i) sources[i] = groups.position_of(entries[i]) * stride;
+      for (int64_t i = 0; i < count; ++i) sources[i] = groups.position_at(first + i) * stride;
       return;
     }
     for (int64_t i = 0; i < count; ++i)
-      sources[i] = a_.positions.at(groups.position_of(entries[i]))[0];
+      sources[i] = a_.positions.at(groups.position_at(first + i))[0];
   }
 
   void flush(batch& pending, int64_t listed_sources, range own) const {
@@ -164,18 +173,18 @@ class grouped_reduction {
               pending.sources + pending.rows + run_list::lookahead, pending.sources[0]);
     std::fill_n(pending.runs + pending.size, run_list::lookahead, pending.runs[pending.size - 1]);
     const run_list list{pending.runs, pending.size, pending.sources, a_.table,
-                        a_.dense,     partials_,    pitch_};
+                        a_.dense,     partials_,    pitch_,          pending.first_place};
     for (int64_t i = own.begin; i < own.end; ++i) {
       folder_.fold_runs(folder_.fold, c_.level, list, strip_in_pass(i));
     }
     pending.size = pending.rows = 0;
   }
 
-  void finish_long_groups(const grouping& groups, range pass) const {
+  void finish_long_groups(const long_groups& groups, range pass) const {
     const int64_t work = strips_.widest() * work_per_index;
     c_.split(groups.windows() * pass.size(), work, [&](range part) {
       for (int64_t i = part.begin; i < part.end; ++i) {
-        const long_group& g = groups.long_group_in(i % groups.windows());
+        const long_group& g = groups.in_window(i % groups.windows());
         if (g.runs() == 0) continue;
         const strip columns = strip_in_pass(pass.begin + i / groups.windows());
         const int64_t first = g.first_run * pitch_ + columns.first_column;
@@ -188,7 +197,7 @@ class grouped_reduction {
   }
 
   context& c_;
-  const addressing& a_;
+  const row_geometry& a_;
   run_folder folder_;
   strips strips_;
   byte* partials_ = nullptr;

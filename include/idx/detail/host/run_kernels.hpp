@@ -22,8 +22,21 @@ struct run_list {
   byte* table;
   const byte* dense;
   byte* partials;
-  int64_t columns;  // in a row of partial results
+  int64_t columns;      // in a row of partial results
+  int64_t first_place;  // of the first row, among a weighted fold's weights
 };
+
+// The state of one element of the row at some place.
+template <class Fold>
+IDX_MELT inline typename Fold::state contribution(const Fold& fold, [[maybe_unused]] int64_t place,
+                                                  const byte* at) {
+  if constexpr (Fold::has_weights) {
+    const auto* weight = reinterpret_cast<const byte*>(fold.weights + place);
+    return fold.take_weighted(fold.read(at), load<typename Fold::weight>(weight));
+  } else {
+    return fold.take(fold.read(at));
+  }
+}
 
 // A strip's states stay in the first-level cache.
 inline constexpr int64_t strip_state_bytes = 8192;
@@ -32,9 +45,9 @@ inline constexpr int64_t strip_state_bytes = 8192;
 template <class Fold>
 void fold_runs_by_element(const Fold& fold, const run_list list, const strip columns) {
   using value = typename Fold::value;
-  using source = typename Fold::source;
   using state = typename Fold::state;
   alignas(state) byte spare[greater(strip_state_bytes, size_of<state>)];
+  constexpr bool is_stored = !Fold::is_computed;
   const stepped totals{spare, size_of<state>};
   const int64_t span = lesser(greater(columns.dense_step, 0), cache_line) * (columns.width - 1) + 1;
   const int64_t ahead = items_ahead(span);
@@ -43,24 +56,25 @@ void fold_runs_by_element(const Fold& fold, const run_list list, const strip col
   for (const run* r = list.runs; r < list.runs + list.size; rows += r++->count) {
     prefetch_far(list.table + columns.in_table + r[ahead].target);
     const stepped target{list.table + columns.in_table + r->target, columns.table_step};
+    const int64_t place = list.first_place + (rows - list.sources);
     const auto take = [&](int64_t k, int64_t j) {
-      return fold.take(load<source>(dense + rows[k] + j * columns.dense_step));
+      return contribution(fold, place + k, dense + rows[k] + j * columns.dense_step);
     };
     const bool seeded = r->is_first && fold.include_self;
     for (int64_t j = 0; j < columns.width; ++j) {
       store(totals[j], seeded ? fold.seed(load<value>(target[j])) : take(0, j));
     }
-    if (!seeded) prefetch_item(dense + rows[ahead], span);
+    if (!seeded && is_stored) prefetch_item(dense + rows[ahead], span);
     if (columns.width == 1) {
       auto total = load<state>(spare);
       for (int64_t k = seeded ? 0 : 1; k < r->count; ++k) {
-        prefetch_far(dense + rows[k + ahead]);
+        if (is_stored) prefetch_far(dense + rows[k + ahead]);
         total = fold.join(total, take(k, 0));
       }
       store(spare, total);
     }
     for (int64_t k = seeded ? 0 : 1; k < r->count && columns.width > 1; ++k) {
-      prefetch_item(dense + rows[k + ahead], span);
+      if (is_stored) prefetch_item(dense + rows[k + ahead], span);
       for (int64_t j = 0; j < columns.width; ++j) {
         store(totals[j], fold.join(load<state>(totals[j]), take(k, j)));
         stay_scalar();
@@ -106,6 +120,7 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
     byte* const target = table + r->target;
     const byte* const next_target = table + r[ahead].target;
     const int64_t count = r->count;
+    const int64_t place = list.first_place + (rows - list.sources);
     if (r->is_first && fold.include_self) {
       each_column(next_target, sizeof(value), [&](state& total, int64_t j) IDX_MELT {
         total = fold.seed(load<value>(target + j * size_of<value>));
@@ -118,7 +133,7 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
       for (int64_t k = 0; k < count; ++k) {
         const byte* const row = dense + rows[k];
         each_column(dense + rows[k + ahead], sizeof(source), [&](state& total, int64_t j) IDX_MELT {
-          total = known.join(total, known.take(load<source>(row + j * size_of<source>)));
+          total = known.join(total, contribution(known, place + k, row + j * size_of<source>));
         });
       }
     });
@@ -164,7 +179,7 @@ void fold_runs_by_part(const Fold& whole, isa level, run_list list, strip column
 template <class Fold>
 void fold_runs(const void* erased, isa level, const run_list& list, const strip& columns) {
   const Fold& fold = *static_cast<const Fold*>(erased);
-  if constexpr (has_vector_form<Fold>) {
+  if constexpr (has_vector_form<Fold> && !Fold::is_computed) {
     // A vector's width is that of the narrowest type in its loop.
     constexpr int64_t item = size_of<typename Fold::source>;
     const int64_t bytes = columns.width * item;

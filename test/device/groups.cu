@@ -1,0 +1,3 @@
+#include "both/groups.hpp"
+
+#include "device/group_graphs.cuh"

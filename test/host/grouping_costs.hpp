@@ -1,0 +1,72 @@
+// The memory that groupings and fused reductions take on the host, and their use by threads.
+#pragma once
+
+#include <thread>
+
+#include "host/counting_resource.hpp"
+#include "support/gradient.hpp"
+#include "support/grouped.hpp"
+
+namespace test::grouping_costs {
+
+TEST_CASE("a grouping takes 8 bytes an index and 4 a group, and rebuild none", "[costs]") {
+  counting_resource resource;
+  const auto e = idx::host{}.memory(resource);
+  idx::grouping g{e, indices(random_indices(200'000, 50'000)), 50'000};
+  CHECK(resource.account.peak <= 8 * 200'000 + 4 * 50'000 + 64);
+  g.rebuild(e, indices(random_indices(200'000, 50'000, spread::zipf)));
+  CHECK(resource.account.allocations == 1);
+}
+
+TEST_CASE("the scratch of gather_reduce does not grow with edges times width", "[costs]") {
+  constexpr int64_t count = 60'000;
+  const auto sources = indices(random_indices(count, 4));
+  const auto targets = indices(random_indices(count, 4, spread::hot));
+  const auto weights = zeros<float>({count});
+  for (const int64_t width : {16, 4096}) {
+    counting_resource resource;
+    idx::gather_reduce(idx::host{}.memory(resource), zeros<float>({4, width}),
+                       zeros<float>({4, width}), idx::edges{sources, targets, weights}, idx::sum);
+    CHECK(resource.account.peak <= 25 * count);
+  }
+}
+
+TEST_CASE("a fused call that runs out of memory leaves its destination alone", "[memory]") {
+  counting_resource resource;
+  const auto e = idx::host{}.memory(resource);
+  const gradient g;
+  const auto x = g.table();
+  const auto each = indices(iota<int64_t>(std::ssize(g.rows)));
+  for (int64_t allowed = 0;; ++allowed) {
+    resource.account.allowed = allowed;
+    const auto message = message_of<std::bad_alloc>(
+        [&] { idx::gather_reduce(e, x, g.source, idx::edges{each, g.index}, idx::sum); });
+    CHECK(resource.account.held == 0);
+    CHECK_BITS(x, message == "no error" ? g.expected : g.old);
+    if (message == "no error") break;
+  }
+}
+
+TEST_CASE("threads share a grouping", "[threads]") {
+  const gradient g;
+  const idx::grouping shared{idx::host{}, g.index, 3000};
+  const std::array tables{g.table(), g.table(), g.table(), g.table()};
+  {
+    std::vector<std::jthread> threads;
+    for (const auto& x : tables) {
+      threads.emplace_back([&] { idx::index_add(idx::host{}, x, 0, shared, g.source); });
+    }
+  }
+  for (const auto& x : tables) CHECK_BITS(x, g.expected);
+}
+
+TEST_CASE("an empty segment's default follows the element type", "[segments]") {
+  const auto lengths = indices({0, 2});
+  const auto by = idx::by_lengths(lengths);
+  const auto x = vector_of<int64_t>({-3, 4});
+  CHECK_BITS(idx::segment_reduce(idx::host{}, x, 0, by, idx::prod), {1, -12});
+  CHECK_BITS(idx::segment_reduce(idx::host{}, x, 0, by, idx::amax), {INT64_MIN, 4});
+  CHECK_BITS(idx::segment_reduce(idx::host{}, x, 0, by, idx::amin), {INT64_MAX, -3});
+}
+
+}  // namespace test::grouping_costs
