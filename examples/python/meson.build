@@ -19,7 +19,7 @@ nanobind_dep = declare_dependency(
 # theirs, except for the mean; a floating sum brings the mean, and amax brings amin.
 offer = 'reductions<here, @0@>::offer_@1@();'
 kernels = {}
-foreach name, type : {
+inexact = {
   'float32': 'float',
   'float16': 'idx::half',
   'bfloat16': 'idx::bfloat16',
@@ -27,6 +27,7 @@ foreach name, type : {
   'float64': 'double',
   'complex128': 'std::complex<double>',
 }
+foreach name, type : inexact
   foreach reduction : ['sum', 'prod', 'amax']
     kernels += {f'@name@-@reduction@': offer.format(type, reduction)}
   endforeach
@@ -49,11 +50,17 @@ kernels += {
   'bfloat16-into-float32': offer.format('float, idx::bfloat16', 'sum'),
 }
 
+# The operations on groups: gather_reduce, segment_reduce, embeddings, extremes and softmax.
+foreach name : ['float32', 'float64', 'float16', 'bfloat16']
+  kernels += {f'@name@-groups': 'fused<here, @0@>::offer();'.format(inexact[name])}
+endforeach
+
 presets = {
   'all': kernels.keys(),
   'common': [
     'float32-sum',
     'float32-amax',
+    'float32-groups',
     'float16-sum',
     'bfloat16-sum',
     'complex64-sum',
@@ -90,6 +97,7 @@ foreach unit : range(units < wanted.length() ? units : wanted.length())
 endforeach
 space_sources += files(
   'spaces/finding.cpp',
+  'spaces/grouping.cpp',
   'spaces/reading.cpp',
   'spaces/resources.cpp',
   'spaces/writing.cpp',
@@ -126,6 +134,7 @@ python.extension_module(
   'idx',
   'module/arguments.cpp',
   'module/executors.cpp',
+  'module/groups.cpp',
   'module/main.cpp',
   'module/operations.cpp',
   'module/tensors.cpp',

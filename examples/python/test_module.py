@@ -92,6 +92,31 @@ class OnTheHost(unittest.TestCase):
         idx.index_put(self.cpu, x, (0, np.uint8(1)), np.float32(3))
         self.assertEqual(x.tolist(), [[0, 3], [2**64 - 1] * 2])
 
+    def test_a_grouping_lends_its_lists_read_only_and_stands_in_for_an_index(self) -> None:
+        grouping = idx.grouping(self.cpu, np.array([2, 0, 2, 1]), 3)
+        x = np.zeros(3, np.float32)
+        idx.index_add(self.cpu, x, 0, grouping, 1)
+        grouping.rebuild(self.cpu, idx.by_lengths(np.array([0, 4, 0])))
+        idx.index_put(self.cpu, x, grouping, 10, idx.reduction.sum)
+        self.assertEqual(x.tolist(), [1, 41, 2])
+        offsets = np.from_dlpack(grouping.offsets())
+        self.assertEqual((grouping.groups(), grouping.size()), (3, 4))
+        del grouping
+        gc.collect()
+        self.assertEqual(offsets.tolist(), [0, 0, 4, 4])
+        self.assertFalse(offsets.flags.writeable)
+
+    def test_a_grouping_keeps_the_type_of_its_weights(self) -> None:
+        x, i, total = np.array([1, 2], np.float32), np.array([1, 0]), idx.reduction.sum
+        graph = idx.grouping(self.cpu, idx.edges(i, i * 0, x), 2)
+        self.assertEqual(np.from_dlpack(idx.gather_reduce(self.cpu, x, graph, total))[0], 4)
+        with self.assertRaisesRegex(idx.value_error, "holds float32, not float64"):
+            idx.gather_reduce(self.cpu, np.zeros(2), graph, total)
+        with self.assertRaisesRegex(idx.value_error, "rebuild: the grouping was made with weights"):
+            graph.rebuild(self.cpu, idx.edges(i, i))
+        with self.assertRaisesRegex(TypeError, "groups are a pair"):
+            idx.group_softmax(self.cpu, x, 0, i)
+
     def test_an_executor_keeps_its_status_and_its_pool_alive(self) -> None:
         reporting = idx.host(2).report(idx.status())
         gc.collect()

@@ -55,6 +55,14 @@ class Idx:
         ((spelling, reduce),) = self.reduce_at(dst, index, src, "amax").items()
         return {spelling: lambda: (reset(), reduce())[1]}
 
+    def propagate(self, x: Tensor, sources: Tensor, targets: Tensor, weights: Tensor) -> Calls:
+        """The edges are grouped beforehand, as the peers' are."""
+        graph = idx.grouping(self.waiting, idx.edges(sources, targets, weights), len(x))
+        return _bind(idx.gather_reduce, self.executor, x, graph, idx.reduction.sum)
+
+    def group_softmax(self, scores: Tensor, index: Tensor, groups: int) -> Calls:
+        return _bind(idx.group_softmax, self.executor, scores, 0, (index, groups))
+
     def put_at(self, dst: Tensor, index: Tensor, src: Tensor) -> Calls:
         return _bind(idx.index_copy, self.executor, dst, 0, index, src)
 

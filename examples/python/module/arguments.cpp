@@ -60,6 +60,21 @@ const tensor& arguments::values(nb::handle given, DLDataType dtype) {
   return is_scalar(given) ? converted(given, dtype) : input(given, dtype);
 }
 
+idx::index_view arguments::index(nb::handle given) {
+  if (!nb::isinstance<grouping>(given)) return as_index(input(given));
+  const grouping& g = prepared(given);
+  return g.store->index(!g.on_gpu);
+}
+
+const grouping& arguments::prepared(nb::handle given) const {
+  const auto& g = nb::cast<const grouping&>(given);
+  if (g.on_gpu != executor_.on_gpu || g.ordinal != executor_.ordinal) {
+    idx::detail::fail<idx::value_error>(operation_, "the grouping is on ",
+                                        idx::dlpack_name(g.device()), ", and the executor is not");
+  }
+  return g;
+}
+
 idx::keys arguments::keys(nb::handle given) {
   if (!nb::isinstance<nb::tuple>(given)) return {key(given)};
   idx::keys list;
@@ -129,6 +144,7 @@ idx::key arguments::key(nb::handle given) {
   if (PySlice_Check(given.ptr())) return slice_of(given);
   if (PyBool_Check(given.ptr())) return given.ptr() == Py_True;
   if (is_scalar(given)) return saturated(given);
+  if (nb::isinstance<grouping>(given)) return index(given);
   const tensor& t = input(given);
   if (t.dtype.code == kDLBool) return idx::detail::typed<const bool>(t.elements);
   return as_index(t);

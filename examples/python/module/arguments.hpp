@@ -3,6 +3,7 @@
 
 #include <forward_list>
 
+#include "group_calls.hpp"
 #include "module/module.hpp"
 
 namespace binding {
@@ -21,7 +22,9 @@ class arguments {
   /// A tensor of `dtype`, or a scalar.
   const tensor& values(nb::handle given, DLDataType dtype);
   const tensor* mask(nb::handle given) { return &input(given, idx::dlpack_dtype<bool>()); }
-  idx::index_view index(nb::handle given) { return as_index(input(given)); }
+  /// An integer tensor or a grouping.
+  idx::index_view index(nb::handle given);
+  const grouping& prepared(nb::handle given) const;
   idx::keys keys(nb::handle given);
   /// For a result of `dtype`. Each of the three may be absent.
   output output_of(DLDataType dtype, const tensor* out, nb::handle fill, nb::handle count);

@@ -17,4 +17,5 @@ NB_MODULE(idx, m) {
   binding::define_executors(m);
   binding::define_tensors(m);
   binding::define_operations(m);
+  binding::define_groups(m);
 }

@@ -15,6 +15,13 @@ inline constexpr bool has_cuda = BINDING_HAS_CUDA;
 void define_executors(nb::module_& m);
 void define_tensors(nb::module_& m);
 void define_operations(nb::module_& m);
+void define_groups(nb::module_& m);
+
+/// A keyword that is None by default.
+inline auto absent(const char* name) { return nb::arg(name) = nb::none(); }
+
+/// DLPack calls the default stream 1, which CUDA accepts too, and forbids 0.
+inline std::uintptr_t dlpack_stream(std::uintptr_t stream) { return stream == 0 ? 1 : stream; }
 
 /// Takes any DLPack tensor. With a CUDA executor, that stream waits for the producer's work.
 tensor borrow(const char* operation, nb::handle producer, const executor* user);

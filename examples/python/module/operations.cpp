@@ -13,8 +13,6 @@ using optional_dim = std::optional<int64_t>;
 
 constexpr DLDataType int64 = idx::dlpack_dtype<int64_t>();
 
-auto absent(const char* name) { return nb::arg(name) = nb::none(); }
-
 // The `_into` twin's output. The function that makes a new array has none.
 const tensor* output_or_null(arguments& a, handle out) {
   return out.is_valid() ? &a.destination(out) : nullptr;

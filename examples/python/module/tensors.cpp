@@ -18,9 +18,6 @@ struct capsule_names {
   static constexpr const char* used = versioned ? "used_dltensor_versioned" : "used_dltensor";
 };
 
-// DLPack calls the default stream 1, which CUDA accepts too, and forbids 0.
-std::uintptr_t dlpack_stream(std::uintptr_t stream) { return stream == 0 ? 1 : stream; }
-
 template <class Managed>
 tensor take_over(const char* operation, Managed* managed) {
   std::shared_ptr<Managed> owner{managed, call_deleter{}};
