@@ -53,7 +53,7 @@ class Sweep:
         self.device, self.on_gpu = device, device == "cuda"
         self.status = idx.status()
         if self.on_gpu:
-            self.waiting = idx.device(torch.cuda.current_stream().cuda_stream)
+            self.waiting = idx.device(torch.cuda.current_stream().cuda_stream).nosync()
             self.queued = self.waiting.async_(self.status)
             self.description = torch.cuda.get_device_name()
             self.memory = torch.cuda.mem_get_info()[1]

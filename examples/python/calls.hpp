@@ -25,6 +25,7 @@ struct executor {
   bool on_gpu = false;
   bool relaxed = false;
   bool waits = true;
+  bool drains = true;
   bool unique = false;
   std::optional<idx::bounds> bounds = {};
   std::shared_ptr<idx::status> status = {};

@@ -2,7 +2,7 @@
 
 Each method takes PyTorch tensors and returns `{spelling: call}`, where `call()` does the work once
 and returns the result or the destination. Tensors are wrapped as views beforehand. Indices are
-checked in every call, and on the GPU a call waits only if the size of its result depends on data.
+checked in every call, and on the GPU a call waits only for a count that sizes its result.
 IDX_ISA=avx2 or IDX_ISA=baseline in the environment caps the vector code on the host.
 """
 
@@ -37,7 +37,7 @@ class Idx:
         self.deterministic = deterministic
         on_gpu = device == "cuda"
         if on_gpu:
-            executor = idx.device(torch.cuda.current_stream().cuda_stream)
+            executor = idx.device(torch.cuda.current_stream().cuda_stream).nosync()
         else:
             executor = idx.host().limited(idx.isa[os.environ.get("IDX_ISA", "best")])
         self.waiting = executor if deterministic else executor.relaxed()

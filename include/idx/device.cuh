@@ -5,6 +5,7 @@
 #include "detail/cuda/copy.cuh"
 #include "detail/cuda/emit.cuh"
 #include "detail/cuda/gather.cuh"
+#include "detail/cuda/groups.cuh"
 #include "detail/cuda/mark.cuh"
 #include "detail/cuda/reduce.cuh"
 #include "detail/cuda/totals.cuh"
@@ -45,7 +46,7 @@ class basic_device
 
   basic_device(int ordinal, cudaStream_t stream)
     requires(Waits)
-      : base{options{{}, ordinal, stream, true, {}}} {}
+      : base{options{{}, ordinal, stream}} {}
 
   explicit basic_device(const options& given) : base{given} {}
 
@@ -54,6 +55,12 @@ class basic_device
   /// Allows any order of contributions.
   [[nodiscard]] auto relaxed() const {
     return basic_device<idx::mode::relaxed, Waits>{this->settings()};
+  }
+
+  /// Like Thrust's `par_nosync`: a call waits only until it knows its errors and its result's size,
+  /// and leaves the rest in the stream. Arguments must stay valid until the stream gets there.
+  [[nodiscard]] basic_device nosync() const {
+    return this->with([](options& s) { s.drains = false; });
   }
 
   /// As `report`, and calls never wait, so a graph can capture them. Arguments must stay valid
@@ -121,8 +128,7 @@ array<element_t<const X>, host> to_host(const basic_device<Mode, Waits>& e, cons
 template <class Mode, bool Waits>
 void release_cache(const basic_device<Mode, Waits>& e) {
   const detail::gpu::context c{"release_cache", e.settings()};
-  detail::gpu::check(cudaStreamSynchronize(e.stream()));
-  c.device().memory.release();
+  c.device().memory.release(e.stream());
 }
 
 /// The most scratch, in bytes, that an indexed read or write takes on the device, whatever the

@@ -49,7 +49,8 @@ struct policy {
 
   template <class Fold>
   static constexpr bool may_reorder =
-      Fold::fits_atomics && (Fold::order_free || std::same_as<Mode, idx::mode::relaxed>);
+      (Fold::fits_atomics || (Fold::splits_in_parts && !Space::is_host)) &&
+      (Fold::order_free || std::same_as<Mode, idx::mode::relaxed>);
 
   /// The fold of `Source` elements into `Scalar`s. `alpha`, if not null, points to an accumulator.
   template <class Source, class Reduction>

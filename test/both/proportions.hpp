@@ -48,6 +48,44 @@ SPACE_TEST("a few hundred slices move under very many columns", "[reads][writes]
   check_slices_move<uint8_t>(e, {{20'011, 4}, 1, 201}, layout::dense);
 }
 
+SPACE_TEST("long rows of narrow elements move at every alignment", "[reads][writes]") {
+  for (const int64_t width : {160, 161, 163, 766, 767, 1029}) {
+    for (const auto form : {layout::dense, layout::misaligned, layout::padded}) {
+      check_slices_move<uint8_t>(e, {{41, width}, 0, 67}, form);
+      check_slices_move<int16_t>(e, {{41, width}, 0, 67}, form);
+      check_slices_move<float>(e, {{41, width}, 0, 67}, form);
+    }
+  }
+}
+
+SPACE_TEST("images of bytes flip at every alignment and pixel size", "[flip]") {
+  for (const int64_t channels : {1, 2, 3, 4, 5, 7}) {
+    for (const auto form : {layout::dense, layout::misaligned, layout::padded, layout::strided}) {
+      const integers shape{5, 331, channels};
+      const auto values = noise<uint8_t>(size_of(shape));
+      const tensor<uint8_t> x{shape, values, form};
+      for (const auto& dims : {integers{}, {0}, {1}, {2}, {1, 2}, {0, 1, 2}}) {
+        INFO(channels << " channels, " << name_of(form) << Catch::Detail::stringify(dims));
+        const auto out =
+            blank<uint8_t>(shape, dims.size() == 1 ? layout::dense : layout::misaligned);
+        idx::flip_into(e, out, x, dims);
+        CHECK_BITS(out, picked(values, reference::flipped(shape, dims)));
+      }
+    }
+  }
+}
+
+SPACE_TEST("roll is right for a million elements, and for odd element sizes", "[roll]") {
+  const integers large{1031, 1013};
+  const auto values = noise<float>(size_of(large));
+  CHECK_PICKED(idx::roll(e, tensor<float>{large, values}, {5, -700}, {0, 1}), values,
+               reference::rolled(large, {5, -700}, {0, 1}));
+  const integers small{31, 13};
+  const auto shorts = noise<int16_t>(size_of(small));
+  CHECK_PICKED(idx::roll(e, tensor<int16_t>{small, shorts}, {5, -7}, {0, 1}), shorts,
+               reference::rolled(small, {5, -7}, {0, 1}));
+}
+
 SPACE_TEST("a very long mask is listed at any density", "[nonzero]") {
   constexpr int64_t rows = 2100;
   constexpr int64_t width = 65'537;
@@ -113,6 +151,76 @@ SPACE_TEST("masked_fill keeps the neighbours of what it writes, for each element
     check_fill<float>(e, shape, mask_shape);
     check_fill<double>(e, shape, mask_shape);
     check_fill<cdouble>(e, shape, mask_shape);
+  }
+}
+
+SPACE_TEST("masked_fill reaches the end of millions of narrow elements", "[masks]") {
+  const auto check = [&]<class T>(T value) {
+    constexpr int64_t size = 4'200'023;
+    const auto old = noise<T>(size);
+    const auto truth = random_flags(size, 0.1);
+    const auto x = vector_of<T>(old);
+    idx::masked_fill(e, x, vector_of<bool>(truth), value);
+    CHECK_BITS(x, filled(old, reference::where(truth), value));
+  };
+  check(uint8_t{7});
+  check(int16_t{0x1234});
+}
+
+SPACE_TEST("wide rows of 16-bit floats keep the one order at odd widths", "[order]") {
+  for (const int64_t width : {255, 257, 511, 1031}) {
+    INFO("width " << width);
+    const integers shape{53, width};
+    const auto raw = random_indices(3001, shape[0], spread::zipf);
+    const auto at = reference::slices(shape, 0, raw);
+    const auto old = numbers<idx::bfloat16>(size_of(shape));
+    const auto values = numbers<idx::bfloat16>(size_of(at.shape), flavour::rough, 2);
+    const tensor<idx::bfloat16> x{shape, old};
+    idx::index_add(e, x, 0, indices(raw), tensor<idx::bfloat16>{at.shape, values});
+    CHECK_BITS(x, reduced<idx::bfloat16>(old, at, values));
+  }
+}
+
+// Whole numbers have one sum in any order.
+template <class T>
+void check_relaxed_sum(const space& e, const integers& shape, int64_t count, spread kind) {
+  INFO(count << " " << name_of(kind) << " into " << Catch::Detail::stringify(shape));
+  const auto raw = random_indices(count, shape[0], kind);
+  const auto at = reference::slices(shape, 0, raw);
+  const auto old = numbers<T>(size_of(shape), flavour::whole);
+  const auto values = numbers<T>(size_of(at.shape), flavour::whole, 2);
+  const tensor<T> x{shape, old};
+  idx::index_add(e.relaxed().bounds(idx::bounds::pad), x, 0, indices(raw),
+                 tensor<T>{at.shape, values});
+  CHECK(values_of(x) == reduced<T>(old, at, values));
+}
+
+SPACE_TEST("relaxed sums of short rows lose nothing, into few slots or many", "[relaxed]") {
+  for (const auto kind : {spread::padded, spread::sorted, spread::hot}) {
+    for (const int64_t slots : {13, 2999, 50'021}) {
+      for (const int64_t width : {1, 2, 3, 7, 16}) {
+        check_relaxed_sum<float>(e, {slots, width}, (1'100'003 / width) + 1, kind);
+      }
+      check_relaxed_sum<float>(e, {slots, 1}, 30'011, kind);
+      check_relaxed_sum<cdouble>(e, {slots, 1}, 600'011, kind);
+    }
+  }
+}
+
+SPACE_TEST("relaxed sums along an axis of any length lose nothing", "[relaxed]") {
+  for (const auto& [count, slots] :
+       {std::pair{3, 2}, {129, 31}, {1001, 301}, {4099, 5003}, {100'003, 1009}}) {
+    INFO(count << " into " << slots);
+    const integers shape{(1'100'000 / count) + 1, slots};
+    const integers index_shape{shape[0], count};
+    const auto raw = random_indices(size_of(index_shape), slots, spread::zipf);
+    const auto old = numbers<float>(size_of(shape), flavour::whole);
+    const auto values = numbers<float>(size_of(index_shape), flavour::whole, 2);
+    const tensor<float> x{shape, old};
+    idx::scatter_add(e.relaxed(), x, 1, tensor<int64_t>{index_shape, raw},
+                     tensor<float>{index_shape, values});
+    CHECK(values_of(x) ==
+          reduced<float>(old, reference::along(shape, 1, {index_shape, raw}), values));
   }
 }
 

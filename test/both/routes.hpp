@@ -165,7 +165,7 @@ SPACE_TEST("routes agree along an inner axis", "[routes]") {
 }
 
 SPACE_TEST("no route writes before it has checked the last index", "[routes][errors]") {
-  for (const int64_t count : {3, 200'001}) {
+  for (const int64_t count : {3, 9001, 200'001}) {
     auto raw = random_indices(count, 3000);
     raw.back() = 3000;
     const auto index = indices(raw);

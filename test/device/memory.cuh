@@ -96,6 +96,16 @@ STREAM_TEST("releasing the cache spares live results", "[memory]") {
   CHECK_BITS(kept, values);
 }
 
+STREAM_TEST("a small block that is freed comes back to its own stream alone", "[memory]") {
+  using array = idx::array<float, idx::device>;
+  const stream other;
+  const float* freed = array{gpu, {1000}}.data();
+  CHECK(array{idx::device{other.get()}, {1000}}.data() != freed);
+  const array again{gpu, {1000}};
+  CHECK(again.data() == freed);
+  CHECK(array{gpu, {1000}}.data() != freed);
+}
+
 STREAM_TEST("an array too large for the GPU is a bad_alloc, and the next call works", "[memory]") {
   CHECK_THROWS_AS((idx::array<float, idx::device>{gpu, {int64_t{1} << 42}}), std::bad_alloc);
   CHECK(gradient{}.is_right_on(gpu));

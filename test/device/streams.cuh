@@ -78,6 +78,28 @@ STREAM_TEST("async calls do not wait, and run in stream order", "[streams]") {
                            picked(g.expected, reference::flipped(g.shape, {0}))));
 }
 
+STREAM_TEST("a nosync call waits for its errors and its count, and for nothing else", "[streams]") {
+  const auto e = gpu.nosync();
+  const auto x = vector_of<float>({0, 2, 0, 4});
+  const auto out = blank<float>({4});
+  idx::flip_into(e, out, x, {0});  // loading a kernel can itself wait
+  out.store({9, 9, 9, 9});
+  {
+    const gate shut{queue};
+    idx::flip_into(e, out, x, {0});
+    CHECK(shut.still_shut());
+  }
+  CHECK_BITS(out, {4, 0, 2, 0});
+  const auto found = idx::nonzero(e, x);
+  CHECK(shape_of(found) == integers{2, 1});
+  const auto back = idx::to_host(e, found);
+  CHECK(integers(back.begin(), back.end()) == integers{1, 3});
+  CHECK_REFUSED(idx::index_error, "index_fill", idx::index_fill(e, x, 0, indices({1, 4}), 7));
+  CHECK_REFUSED(idx::shape_error, "masked_scatter",
+                idx::masked_scatter(e, x, vector_of<bool>({1, 1, 0, 0}), vector_of<float>({5})));
+  CHECK_BITS(x, {0, 2, 0, 4});
+}
+
 STREAM_TEST("an async status keeps its first error while later calls run", "[streams][errors]") {
   const auto e = gpu.async(status);
   const auto x = vector_of<float>({1, 2, 3});

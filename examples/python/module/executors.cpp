@@ -50,6 +50,11 @@ void define_modifiers(nb::class_<executor> type) {
              if (!e.on_gpu) throw idx::value_error{"async_: a host executor always waits"};
              return changed(changed(e, &executor::status, s), &executor::waits, false);
            })
+      .def("nosync",
+           [](const executor& e) {
+             if (!e.on_gpu) throw idx::value_error{"nosync: a host executor always waits"};
+             return changed(e, &executor::drains, false);
+           })
       .def("limited",
            [](const executor& e, instructions isa) { return changed(e, &executor::limit, isa); })
       .def("forced",

@@ -58,7 +58,8 @@ std::optional<DLDataType> weights_in(const grouping_call::source& from) {
 
 void fill(arguments& a, const executor& e, const grouping_call& call) {
   a.perform(call, nb::none());
-  call.target.pending_on = e.waits ? std::nullopt : std::optional{dlpack_stream(e.stream)};
+  call.target.pending_on =
+      e.waits && e.drains ? std::nullopt : std::optional{dlpack_stream(e.stream)};
 }
 
 grouping make_grouping(const executor& e, handle from, int64_t count, optional_count source_rows) {

@@ -153,7 +153,7 @@ tensor borrow(const char* operation, nb::handle producer, const executor* user) 
 tensor adopt(new_array made, const executor& maker) {
   made->dl_tensor.device.device_id = maker.ordinal;
   tensor t = take_over("idx", made.release());
-  if (!maker.waits) t.pending_on = dlpack_stream(maker.stream);
+  if (!maker.waits || !maker.drains) t.pending_on = dlpack_stream(maker.stream);
   return t;
 }
 

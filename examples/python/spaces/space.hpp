@@ -31,7 +31,8 @@ inline cudaStream_t as_stream(std::uintptr_t handle) {
 }
 
 inline idx::device plain_executor(gpu, const executor& settings) {
-  return with_modifiers(idx::device{settings.ordinal, as_stream(settings.stream)}, settings);
+  const idx::device e{settings.ordinal, as_stream(settings.stream)};
+  return with_modifiers(settings.drains ? e : e.nosync(), settings);
 }
 
 /// Calls `f` with the executor, in deterministic mode.

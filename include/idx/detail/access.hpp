@@ -40,7 +40,7 @@ void write_with(Call& c, const selection& given, const tensor& values, Engine en
   std::optional<selection> spare;
   const selection& chosen = settled(c, given, spare);
   if (checked_size(c.operation, chosen.table.shape, 1) == 0) return check_unused(c, chosen);
-  const lowering lowered{chosen, c.resident(values), true};
+  const lowering lowered{chosen, values, true};
   if (lowered.result().slots.size == 0) return run_check(c, lowered.result());
   engine(lowered.result());
 }
@@ -109,7 +109,7 @@ struct writer {
   template <class Fold>
   static void reduce(call_of<E>& c, const selection& chosen, const tensor& values,
                      const Fold& fold) {
-    write_with(c, chosen, values, [&](const addressing& a) {
+    write_with(c, chosen, c.resident(values), [&](const addressing& a) {
       run_reduce(c, a, fold, std::bool_constant<rules::template may_reorder<Fold>>{});
     });
   }

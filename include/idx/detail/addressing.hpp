@@ -142,6 +142,7 @@ struct row_geometry {
   layout<1> positions;
   layout<2> inner;
   layout<2> outer;
+  bool dense_is_immediate = false;  // one element in host memory, which only assignment takes
 
   [[nodiscard]] IDX_HOST_DEVICE int64_t columns() const { return inner.size * outer.size; }
 

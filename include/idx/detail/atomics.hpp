@@ -53,6 +53,27 @@ IDX_SEND(send_max, int, "max.s32", "r")
 IDX_SEND(send_max, unsigned, "max.u32", "r")
 IDX_SEND(send_max, unsigned long long, "max.u64", "l")
 #undef IDX_SEND
+
+__device__ inline void send_add(float* target, float first, float second) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(target), "f"(first), "f"(second)
+               : "memory");
+#else
+  send_add(target, first);
+  send_add(target + 1, second);
+#endif
+}
+
+__device__ inline void send_add(float* target, float4 four) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(target), "f"(four.x),
+               "f"(four.y), "f"(four.z), "f"(four.w)
+               : "memory");
+#else
+  send_add(target, four.x, four.y);
+  send_add(target + 2, four.z, four.w);
+#endif
+}
 #endif
 
 // Replaces the word by `change` of it. The loop compares bits, so a NaN cannot keep it spinning,

@@ -22,6 +22,10 @@ struct group_list {
   int32_t* positions = nullptr;  // by place; null if each place is its own position
   int32_t* slots = nullptr;      // by position, its group or `left_out`; may be null
 
+  [[nodiscard]] IDX_INLINE bool covers(int32_t place) const {
+    return place >= offsets[0] && place < offsets[groups];
+  }
+
   // `place` must lie in a group.
   [[nodiscard]] IDX_INLINE int32_t group_at(int32_t place) const {
     if (slots != nullptr) return slots[positions != nullptr ? positions[place] : place];
@@ -69,6 +73,7 @@ template <class Fold, class Function>
 struct computed_fold : Fold {
   static constexpr bool is_computed = true;
   static constexpr bool fits_atomics = false;
+  static constexpr bool splits_in_parts = false;
   Function function;
 
   [[nodiscard]] IDX_INLINE typename Fold::source read(const byte* at) const {

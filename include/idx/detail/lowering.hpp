@@ -17,6 +17,7 @@ class lowering {
     }
     a_.table = table_.data;
     a_.dense = dense.data;
+    a_.dense_is_immediate = dense.where == residence::immediate;
     a_.item = table_.item;
     add_keys();
     add_positions(number_slots());

@@ -184,6 +184,10 @@ struct fold {
   static constexpr bool fits_atomics =
       sizeof(state) <= 8 && built_in_number<Value> && !requires { Rule::opaque; };
 
+  // Whether, with no weight, it is the same fold of the real and of the imaginary parts.
+  static constexpr bool splits_in_parts =
+      std::is_same_v<Rule, sum_rule<complex<double>>> && std::is_same_v<Source, Value>;
+
   // See groups.hpp for the folds that differ.
   static constexpr bool has_weights = false;
   static constexpr bool is_computed = false;

@@ -39,6 +39,8 @@ struct tally {
     return bit_cast<state>(static_cast<state_bits>(bits));
   }
 
+  IDX_INLINE static cell cell_of(state total) { return bit_cast<state_bits>(total); }
+
   // Without counts a blank cell is taken as untouched, which is right when the old value stays.
   [[nodiscard]] IDX_HOST_DEVICE bool needs_counts() const {
     return !fold.include_self || fold.rule.needs_count();
@@ -76,11 +78,17 @@ struct tally {
     }
   }
 
+  [[nodiscard]] IDX_INLINE bool is_touched(cell bits, int64_t count) const {
+    return needs_counts() ? count != 0 : bits != blank();
+  }
+
+  [[nodiscard]] IDX_INLINE value settled(const value& old, cell bits, int64_t count) const {
+    const state total = state_in(bits);
+    return fold.finish(fold.include_self ? fold.join(fold.seed(old), total) : total, count);
+  }
+
   IDX_INLINE void settle(byte* element, cell bits, int64_t count) const {
-    if (needs_counts() ? count == 0 : bits == blank()) return;
-    state total = state_in(bits);
-    if (fold.include_self) total = fold.join(fold.seed(load<value>(element)), total);
-    store(element, fold.finish(total, count));
+    if (is_touched(bits, count)) store(element, settled(load<value>(element), bits, count));
   }
 
  private:
@@ -96,14 +104,7 @@ struct tally {
       add(reinterpret_cast<state*>(target), amount);
     } else if constexpr (adds) {
       if (only_swaps || Near) return false;
-#if __CUDA_ARCH__ >= 900
-      asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(target), "f"(amount.re),
-                   "f"(amount.im)
-                   : "memory");
-#else
-      add(reinterpret_cast<float*>(target), amount.re);
-      add(reinterpret_cast<float*>(target) + 1, amount.im);
-#endif
+      send_add(reinterpret_cast<float*>(target), amount.re, amount.im);
     }
     return adds;
 #else
@@ -115,15 +116,15 @@ struct tally {
 
 // Keeps one thread's commonest target in a register, by majority vote, so that a hot destination
 // costs few atomics.
-template <class Fold>
+template <class Fold, class Target = int64_t>
 struct hot_target {
   using state = typename Fold::state;
-  int64_t target = left_out;
+  Target target = left_out;
   state total{};
   int votes = 0;
 
   // Either absorbs the contribution, or leaves in its place one that the caller must pass on.
-  IDX_INLINE void offer(const Fold& fold, int64_t& to, state& amount) {
+  IDX_INLINE void offer(const Fold& fold, Target& to, state& amount) {
     if (to == left_out) return;
     if (to == target) {
       total = fold.join(total, amount);
@@ -132,7 +133,7 @@ struct hot_target {
     } else if (votes > 0) {
       --votes;
     } else {
-      const int64_t held = target;
+      const Target held = target;
       const state held_total = total;
       target = to;
       total = amount;

@@ -127,8 +127,19 @@ const int64_t* list_winners(C& c, const addressing& a, bool small) {
   return claim.slots;
 }
 
+// All writers of a scalar agree, so they may race.
+template <device_call C>
+void assign_scalar(C& c, const addressing& a) {
+  const constant_item value = c.constant(immediate(a.dense, a.item));
+  row_geometry rows = a;
+  rows.dense_is_immediate = value.far == nullptr;
+  rows.dense = value.far == nullptr ? c.scratch(sizeof(value.near)) : const_cast<byte*>(value.far);
+  move(c, rows, key_source::of(c, a), movement::write, value);
+}
+
 template <device_call C>
 void run_assign(C& c, const addressing& a, bool relaxed) {
+  if (a.dense_is_immediate) return assign_scalar(c, a);
   const int64_t size = a.positions.size;
   const bool all_alike = a.positions.stride_bits(0) == 0;
   // Racing writes leave one writer's element only where an element is one word.
@@ -139,9 +150,7 @@ void run_assign(C& c, const addressing& a, bool relaxed) {
                           size <= tuning::least_repeats_to_claim * a.slots.size ||
                           size <= tuning::small_positions;
   if (may_race && c.settings.choose(route::atomic, few_repeat)) {
-    const key_source keys = key_source::of(c, a);
-    keys.check_first(c);
-    return move(c, a, keys, movement::write);
+    return move(c, a, key_source::of(c, a), movement::write);
   }
   const bool one_window = a.slots.size <= window_slots;
   const bool small =

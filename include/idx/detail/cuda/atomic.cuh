@@ -1,143 +1,11 @@
 // Reduction in any order, by atomics.
 #pragma once
 
-#include "../tally.hpp"
+#include "atomic_kernel.cuh"
 #include "copy.cuh"
 #include "runs.cuh"
 
 namespace idx::detail::gpu {
-
-// Atomics on one address queue up, so equal targets meet before they reach memory: neighbours in a
-// warp, a thread's commonest in a register, and the first comers to a block's cache.
-// A thread keeps to one column, and a block walks the positions in strides of the grid.
-template <class Fold>
-struct atomic_kernel {
-  static constexpr int threads = 512;
-  static constexpr int resident_threads = 1024;
-  static constexpr int each = 4;
-  static constexpr int nobody = left_out;
-  using state = typename Fold::state;
-  using cell = typename tally<Fold>::cell;
-
-  tally<Fold> rules;
-  slot_reader reader;
-  byte* table;
-  const byte* dense;
-  layout<1> slots;
-  int stride;  // of the positions
-  layout<2> columns;
-  cell* cells;   // null to add to the table itself
-  splitter row;  // by the pitch
-  splitter panels;
-  int team;  // threads a position
-  int64_t blocks_a_panel;
-  int entries;  // of the cache, a power of two
-
-  __device__ void operator()() const {
-    if (cells == nullptr && reader.report.is_shut()) return;
-    for (int e = thread(); e < entries; e += threads) {
-      cached()[e] = rules.blank();
-      tags()[e] = nobody;
-    }
-    __syncthreads();
-    uint32_t turn = blockIdx.x;
-    const int column = static_cast<int>(panels.split(turn)) * team + thread() % team;
-    const auto pitch = static_cast<int>(row.by.value);
-    const int step = threads / team;
-    const int own = thread() / team;
-    const bool idle = own >= step || column >= columns.size;
-    const byte* source = dense + columns.at_narrow(idle ? 0 : column)[row_geometry::in_dense];
-    hot_target<Fold> hot;
-#pragma unroll 1
-    for (int64_t start = int64_t{turn} * step * each; start < reader.size;
-         start += blocks_a_panel * step * each) {
-      const int left = idle ? 0 : left_of(reader.size, start + own);
-      const byte* from = source + (start + own) * stride;
-      typename Fold::source loaded[each] = {};
-#pragma unroll
-      for (int i = 0; i < each; ++i) {
-        if (i * step < left)
-          loaded[i] = load<typename Fold::source>(stepped(from, i * step, stride));
-      }
-      uint32_t keys[each];
-      reader.read(start + own, step, left, keys);
-      int targets[each];
-      state amounts[each];
-#pragma unroll
-      for (int i = 0; i < each; ++i) {
-        targets[i] = keys[i] == dropped ? nobody : static_cast<int>(keys[i]) * pitch + column;
-        amounts[i] = rules.fold.take(loaded[i]);
-      }
-
-      const bool crowded = is_crowded(targets);
-#pragma unroll
-      for (int i = 0; i < each; ++i) {
-        if (crowded) {
-          if (team == 1) merge_neighbours(targets[i], amounts[i]);
-          int64_t to = targets[i];
-          hot.offer(rules.fold, to, amounts[i]);
-          targets[i] = static_cast<int>(to);
-        }
-        add_cached(targets[i], amounts[i]);
-      }
-    }
-    auto last = static_cast<int>(hot.target);
-    merge_neighbours(last, hot.total);
-    add_cached(last, hot.total);
-    __syncthreads();
-    for (int e = thread(); e < entries; e += threads) {
-      if (tags()[e] != nobody) add_to_memory(tags()[e], rules.state_in(cached()[e]));
-    }
-  }
-
- private:
-  [[nodiscard]] __device__ cell* cached() const { return dynamic_shared<cell>(); }
-  [[nodiscard]] __device__ int* tags() const { return dynamic_shared<int>(entries * sizeof(cell)); }
-
-  // Whether many lanes repeat the position before theirs.
-  __device__ __forceinline__ bool is_crowded(const int (&targets)[each]) const {
-    const bool repeats =
-        __shfl_up_sync(all_lanes, targets[0], team) == targets[0] && lane() >= team;
-    return __popc(__ballot_sync(all_lanes,
-                                targets[0] != nobody && (repeats || targets[0] == targets[1]))) >=
-           warp_size / 8;
-  }
-
-  // The first lane of each stretch of equal targets takes the stretch's total.
-  __device__ void merge_neighbours(int& to, state& amount) const {
-    const bool follows = __shfl_up_sync(all_lanes, to, 1) == to && lane() > 0;
-    const unsigned followers = __ballot_sync(all_lanes, follows);
-    if (__popc(followers) < warp_size / 4) return;
-    const int after = __ffs(static_cast<int>(~(followers >> 1 >> lane()))) - 1;
-#pragma unroll
-    for (int distance = 1; distance < warp_size; distance *= 2) {
-      const cell bits = __shfl_down_sync(
-          all_lanes, cell{bit_cast<typename tally<Fold>::state_bits>(amount)}, distance);
-      if (distance <= after) amount = rules.fold.join(amount, rules.state_in(bits));
-    }
-    if (follows) to = nobody;
-  }
-
-  __device__ void add_cached(int to, state amount) const {
-    if (to == nobody) return;
-    const int entry = to & (entries - 1);
-    int tag = observe(tags() + entry);
-    if (tag == nobody) tag = atomicCAS(tags() + entry, nobody, to);
-    if (tag == to || tag == nobody)
-      return rules.template add_to_cell<true>(cached() + entry, amount);
-    add_to_memory(to, amount);
-  }
-
-  __device__ void add_to_memory(int to, state amount) const {
-    if (cells != nullptr) return rules.add_to_cell(cells + to, amount);
-    add_to_table(to, amount);
-  }
-
-  __device__ __forceinline__ void add_to_table(uint32_t slot, state amount) const {
-    const uint32_t column = row.split(slot);
-    rules.add_to_element(table + slots.at_narrow(slot)[0] + columns.at_narrow(column)[0], amount);
-  }
-};
 
 template <class Fold>
 struct settle_cells {
@@ -157,109 +25,199 @@ struct settle_cells {
     const uint32_t first = blockIdx.x * threads * each + threadIdx.x;
     const auto size = static_cast<uint32_t>(slots.size * pitch.by.value);
     typename tally<Fold>::cell bits[each];
+    in_flight<typename Fold::value, each, false> old;
     byte* elements[each];
 #pragma unroll
     for (int i = 0; i < each; ++i) {
       uint32_t slot = lesser(first + i * threads, size - 1);
       bits[i] = cells[slot];
       const uint32_t column = pitch.split(slot);
-      elements[i] = table + slots.at_narrow(slot)[0] + columns.at_narrow(column)[0];
+      elements[i] = table + locate(slots, slot)[0] + locate(columns, column)[0];
       if (first + i * threads >= size || column >= columns.size) elements[i] = nullptr;
-      if (elements[i] != nullptr) prefetch(elements[i]);
+      if (elements[i] != nullptr) old.load_one(i, elements[i]);
     }
 #pragma unroll
     for (int i = 0; i < each; ++i) {
       if (shut || elements[i] == nullptr) continue;
       uint32_t slot = first + i * threads;
       pitch.split(slot);
-      rules.settle(elements[i], bits[i], counts != nullptr ? counts[slot] : 1);
+      const int64_t count = counts != nullptr ? counts[slot] : 1;
+      if (rules.is_touched(bits[i], count))
+        store(elements[i], rules.settled(old[i], bits[i], count));
     }
   }
 };
 
-// Cells a slot. A short row of them does not straddle sectors.
-inline int64_t pitch_of(const row_geometry& rows) {
-  return rows.columns() == 3 ? 4 : rows.columns();
-}
+// From sm_90 on, one atomic adds up to four floats.
+template <class Fold>
+inline constexpr bool has_wide_atomics =
+    tally<Fold>::adds && std::is_same_v<typename Fold::state, float>;
 
-inline layout<2> all_columns(const row_geometry& rows) {
-  layout<2> columns = rows.inner;
-  columns.wrap(rows.outer);
-  return columns;
-}
+// How a slot's columns lie in cells, and so in targets.
+struct cell_rows {
+  int width;      // columns a thread
+  int64_t pitch;  // cells a slot; a short row of them does not straddle sectors
 
-template <device_call C, class Fold>
-void launch_atomics(C& c, const row_geometry& rows, const slot_reader& reader,
-                    const tally<Fold>& rules, typename tally<Fold>::cell* cells) {
-  using body = atomic_kernel<Fold>;
-  const int64_t panels = divide_up(rows.columns(), body::threads);
-  const auto team = static_cast<int>(divide_up(rows.columns(), panels));
-  const int64_t resident = c.template resident_blocks<body>();
-  const int64_t blocks = lesser(divide_up(reader.size, body::threads / team * body::each),
-                                divide_up(resident, panels));
+  static cell_rows of(int64_t columns, bool wide) {
+    return {wide ? 4 : 1, columns == 3 || (wide && columns > 2) ? round_up(columns, 4) : columns};
+  }
+
+  [[nodiscard]] int span() const { return lesser<int64_t>(width, pitch); }
+  [[nodiscard]] int64_t targets() const { return pitch / span(); }
+};
+
+// Where stretches of the positions reach few enough slots, a block keeps all of those near.
+template <class Fold>
+atomic_plan plan_atomics(const context& c, const addressing& a, const cell_rows& shape) {
+  using body = atomic_kernel<Fold, 1>;
+  const int64_t members = divide_up(a.columns(), shape.width);
+  const int64_t panels = divide_up(members, body::threads);
+  const auto team = static_cast<int>(divide_up(members, panels));
+  const int64_t turn = body::threads / team * body::each;
+  const int64_t resident = divide_up(c.resident_blocks<body>(), panels);
+  const int64_t size = a.positions.size;
+  const int64_t entry_bytes = shape.width * size_of<typename tally<Fold>::cell>;
+
+  if (a.batch_positions <= tuning::most_atomics_that_may_queue) {
+    return {team,
+            splitter::of(panels),
+            splitter::of(lesser(divide_up(size, turn), 4 * resident)),
+            size,
+            0,
+            0,
+            1};
+  }
+  const int64_t fit = tuning::most_window_bytes / (a.batch_slots * shape.targets() * entry_bytes);
+  const int64_t wanted = std::clamp(size / resident, turn, tuning::turns_a_stretch * turn);
+  const int64_t batches = lesser(fit, greater(wanted / a.batch_positions, 1));
+  if (batches > 0 && panels == 1) {
+    const int64_t positions = batches * a.batch_positions;
+    const int64_t parts =
+        std::clamp<int64_t>(resident / divide_up(size, positions), 1, divide_up(positions, turn));
+    const int64_t slots = batches * a.batch_slots;
+    if (slots <= 2 * positions / parts) {
+      const int64_t copies =
+          Fold::native == native_atomic::none
+              ? 1
+              : std::clamp<int64_t>(lesser(fit / batches, positions / parts / slots / 4), 1,
+                                    warp_size);
+      return {team,
+              splitter::of(1),
+              splitter::of(parts),
+              positions,
+              static_cast<int>(slots),
+              static_cast<int>(slots * shape.targets()),
+              static_cast<int>(std::bit_floor<uint64_t>(copies))};
+    }
+  }
+  const int64_t parts = lesser(divide_up(size, turn), resident);
   const int64_t useful =
-      lesser(rows.slots.size * pitch_of(rows), reader.size * team / blocks / body::each + 1);
-  const auto entries =
-      static_cast<int>(lesser<int64_t>(std::bit_ceil<uint64_t>(useful), tuning::cache_entries));
-  c.launch(body{rules, reader, rows.table, rows.dense, rows.slots,
-                static_cast<int>(rows.positions.stride(0)), all_columns(rows), cells,
-                splitter::of(pitch_of(rows)), splitter::of(panels), team, blocks, entries},
-           blocks * panels, entries * (size_of<typename tally<Fold>::cell> + size_of<int>));
+      lesser(a.slots.size * shape.targets(), size * team / parts / body::each + 1);
+  const int64_t entries = lesser<int64_t>(std::bit_ceil<uint64_t>(useful),
+                                          tuning::cache_entries / (shape.width > 1 ? 2 : 1));
+  return {team, splitter::of(panels), splitter::of(parts), size, 0, static_cast<int>(entries), 1};
+}
+
+template <int Width, device_call C, class Fold>
+void launch_atomics(C& c, const addressing& a, const key_source& keys, const tally<Fold>& rules,
+                    const cell_rows& shape, typename tally<Fold>::cell* cells) {
+  const atomic_plan plan = plan_atomics<Fold>(c, a, shape);
+  const int64_t blocks = divide_up(a.positions.size, plan.stretch_positions) * plan.parts.by.value *
+                         plan.panels.by.value;
+  if (cells != nullptr && !plan.owns_windows()) {
+    const auto blank = rules.blank();
+    const dims all{a.slots.size * shape.pitch};
+    run_copy(c, copy_job{dense(cells, sizeof(blank), all),
+                         repeated(immediate(&blank, sizeof(blank)), all)});
+  }
+  const atomic_kernel<Fold, Width> body{
+      plan,
+      rules,
+      cells != nullptr ? keys.reader
+                       : keys.checked_for(c, blocks, atomic_kernel<Fold, Width>::threads),
+      a.table,
+      a.dense,
+      a.slots,
+      static_cast<int>(a.positions.stride(0)),
+      all_columns(a),
+      cells,
+      splitter::of(shape.targets()),
+      shape.span()};
+  c.launch(body, blocks, body.shared_bytes());
 }
 
 template <device_call C>
-const int64_t* count_contributions(C& c, const addressing& a, const slot_reader& reader) {
+const int64_t* count_contributions(C& c, const addressing& a, const key_source& keys) {
   static constexpr int64_t one = 1;
   auto* counts = c.template scratch<int64_t>(a.slots.size);
-  c.clear(counts, a.slots.size * size_of<int64_t>);
-  const addressing ones = counting(a, counts, c.resident(immediate(&one, sizeof(one))));
-  launch_atomics(c, ones, reader, tally<counting_fold>{{{}, true}, false},
-                 reinterpret_cast<atomic_word<8>*>(counts));
+  launch_atomics<1>(c, counting(a, counts, c.resident(immediate(&one, sizeof(one)))), keys,
+                    tally<counting_fold>{{{}, true}, false}, cell_rows::of(1, false),
+                    reinterpret_cast<atomic_word<8>*>(counts));
   return counts;
 }
 
 // Returns false, with nothing done, where the ordered routes are the better ones.
 template <device_call C, class Fold>
+  requires(Fold::fits_atomics)
 bool try_atomics(C& c, const addressing& a, const key_source& keys, const Fold& fold) {
-  const slot_reader& reader = keys.reader;
   using cell = typename tally<Fold>::cell;
   const tally<Fold> rules{fold, c.settings.forced == route::atomic};
-  const int64_t targets = a.slots.size * pitch_of(a);
-  const int64_t updates = reader.size * a.columns();
+  const int64_t size = a.positions.size;
+  const layout<2> columns = all_columns(a);
+  const bool wide = has_wide_atomics<Fold> && c.device().generation >= 9 && columns.size > 1 &&
+                    columns.rank == 1 &&
+                    columns.stride(0, row_geometry::in_dense) == size_of<typename Fold::source>;
+  const cell_rows shape = cell_rows::of(columns.size, wide);
+  const int64_t all_cells = a.slots.size * shape.pitch;
+  const int64_t updates = size * columns.size;
   const int64_t cell_bytes =
-      targets * size_of<cell> + (rules.needs_counts() ? a.slots.size * size_of<int64_t> : 0);
-  const bool direct = rules.is_direct_for(a);
+      all_cells * size_of<cell> + (rules.needs_counts() ? a.slots.size * size_of<int64_t> : 0);
+  const bool cells_fit = cell_bytes <= tuning::scratch_limit(size) / 2;
+  // Cells spare the pass that checks the indices, and cost two over the table.
+  const bool direct = rules.is_direct_for(a) &&
+                      (updates < tuning::least_atomics_for_cells || !cells_fit ||
+                       cell_bytes > lesser<int64_t>(4 * updates, c.device().l2_bytes / 2));
   const bool misaligned = is_complex<typename Fold::value> &&
                           a.address_bits(row_geometry::in_table) % sizeof(cell) != 0;
-  if (!is_narrow(targets) || !is_even(a.positions) || misaligned ||
-      (!direct && cell_bytes > tuning::scratch_limit(reader.size) / 2))
+  if (!is_narrow(all_cells) || !is_even(a.positions) || misaligned || (!direct && !cells_fit))
     return false;
 
-  const bool in_cache = cell_bytes <= c.device().l2_bytes / 2;
-  const bool fastest = Fold::native != native_atomic::none &&
-                       (updates <= tuning::most_atomics_for_any_row ||
-                        (!rules.needs_counts() &&
-                         (in_cache || a.batch_positions < tuning::least_batch_to_beat_atomics) &&
-                         a.columns() * size_of<cell> <= tuning::most_atomic_row_bytes));
+  const bool in_cache = cell_bytes / (a.slots.size / a.batch_slots) <= c.device().l2_bytes / 2;
+  const int64_t most_row_bytes =
+      wide && !direct ? tuning::most_wide_atomic_row_bytes : tuning::most_atomic_row_bytes;
+  const bool fastest =
+      Fold::native != native_atomic::none &&
+      (updates <= tuning::most_atomics_for_any_row ||
+       (!rules.needs_counts() && in_cache && columns.size * size_of<cell> <= most_row_bytes));
   if (!c.settings.choose(route::atomic, fastest)) return false;
 
-  // Cells spare the pass that checks the indices, and cost two over the table.
-  if (direct && (updates < tuning::least_atomics_for_cells || cell_bytes > 4 * reader.size)) {
-    keys.check_first(c);
-    launch_atomics(c, a, reader, rules, nullptr);
+  if (direct) {
+    launch_atomics<1>(c, a, keys, rules, cell_rows::of(columns.size, false), nullptr);
     return true;
   }
-  cell* cells = c.template scratch<cell>(targets);
-  const int64_t* counts = rules.needs_counts() ? count_contributions(c, a, reader) : nullptr;
-  const cell blank = rules.blank();
-  run_copy(c, copy_job{dense(cells, sizeof(cell), {targets}),
-                       repeated(immediate(&blank, sizeof(cell)), {targets})});
-  launch_atomics(c, a, reader, rules, cells);
+  cell* cells = c.template scratch<cell>(all_cells);
+  const int64_t* counts = rules.needs_counts() ? count_contributions(c, a, keys) : nullptr;
+  if constexpr (has_wide_atomics<Fold>) {
+    if (wide) launch_atomics<4>(c, a, keys, rules, shape, cells);
+  }
+  if (!wide) launch_atomics<1>(c, a, keys, rules, shape, cells);
   using settle = settle_cells<Fold>;
-  c.launch(settle{rules, reader.report, a.table, a.slots, all_columns(a), splitter::of(pitch_of(a)),
+  c.launch(settle{rules, keys.reader.report, a.table, a.slots, columns, splitter::of(shape.pitch),
                   cells, counts},
-           divide_up(targets, settle::threads * settle::each));
+           divide_up(all_cells, settle::threads * settle::each));
   return true;
+}
+
+// No atomic is wide enough for a complex double, so its parts become columns.
+template <device_call C, class Fold>
+  requires(Fold::splits_in_parts)
+bool try_atomics(C& c, const addressing& a, const key_source& keys, const Fold& whole) {
+  if (whole.is_weighted() || whole.rule.needs_count()) return false;
+  addressing parts = a;
+  parts.inner = in_words(a.inner, a.item, size_of<double>);
+  parts.item = size_of<double>;
+  return try_atomics(c, parts, keys,
+                     fold<double, double, sum_rule<double>>{{}, whole.include_self});
 }
 
 }  // namespace idx::detail::gpu

@@ -75,6 +75,13 @@ struct count_targets {
 template <int Threads, class Join = plus>
 __device__ void scan_blocks(const gate& g, int64_t own, int64_t* starts,
                             const count_targets& publish, Join join = {}) {
+  if (gridDim.x == 1) {
+    if (thread() == 0) {
+      starts[0] = 0;
+      publish(own);
+    }
+    return;
+  }
   if (thread() == 0) starts[blockIdx.x] = own;
   if (!is_last_block(g)) return;
   constexpr int each = 8;
@@ -169,6 +176,13 @@ template <class T, int Count, bool Packed>
 class in_flight {
  public:
   __device__ void load_all(const byte* at) { words_ = load_pack<word, words>(at); }
+  __device__ void set(int i, const T& item) {
+    if constexpr (narrow) {
+      words_.item[i] = bit_cast<unsigned_of<sizeof(T)>>(item);
+    } else {
+      words_.item[i] = item;
+    }
+  }
   __device__ void load_one(int i, const byte* at) {
     if constexpr (narrow) {
       words_.item[i] = load<unsigned_of<sizeof(T)>>(at);
@@ -220,8 +234,8 @@ layout<Operands> in_words(const layout<Operands>& walk, int64_t item, int64_t wo
 }
 
 // `walk.at(position)`, with a short cut for a single axis.
-template <int Operands>
-__device__ offsets<Operands> locate(const layout<Operands>& walk, int64_t position) {
+template <int Operands, class Position>
+__device__ offsets<Operands> locate(const layout<Operands>& walk, Position position) {
   if (walk.rank > 1) return walk.at(position);
   offsets<Operands> result;
   for (int k = 0; k < Operands; ++k) result.of[k] = position * walk.stride(0, k);
@@ -261,31 +275,6 @@ struct narrow_walk {
       offset += position * weights[d];
     }
     return offset;
-  }
-};
-
-// A divisor that may be 1.
-struct splitter {
-  divisor by;
-
-  static splitter of(int64_t value) {
-    return {value > 1 ? divisor::of(value) : divisor{1, 0, 0, 0}};
-  }
-
-  // Returns the remainder, and leaves the quotient in `n`.
-  __device__ int64_t split(int64_t& n) const {
-    if (by.value == 1) return 0;
-    const int64_t whole = n;
-    n = by.divide(whole);
-    return whole - n * by.value;
-  }
-
-  // The same, for `n` below 2^31.
-  __device__ uint32_t split(uint32_t& n) const {
-    if (by.value == 1) return 0;
-    const uint32_t whole = n;
-    n = by.divide_narrow(whole);
-    return whole - n * static_cast<uint32_t>(by.value);
   }
 };
 

@@ -1,7 +1,9 @@
 // idx's own memory on one device: a bounded stream-ordered pool, and blocks that graphs own.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <bit>
 
 #include "runtime.cuh"
 #include "tuning.cuh"
@@ -34,12 +36,17 @@ class cache {
   }
 
   // A block that is freed in the order of `stream`.
-  std::shared_ptr<void> allocate(size_t bytes, cudaStream_t stream) {
-    return {take(bytes, stream), [this, stream](void* block) {
+  std::shared_ptr<void> allocate(size_t wanted, cudaStream_t stream) {
+    // In steps of an eighth, so that results whose size varies a little can share a spare.
+    const size_t bytes = wanted > tuning::most_spare_block_bytes
+                             ? wanted
+                             : round_up(wanted, greater<int64_t>(std::bit_floor(wanted) / 8, 512));
+    void* reused = bytes <= tuning::most_spare_block_bytes ? take_spare(bytes, stream) : nullptr;
+    return {reused != nullptr ? reused : take(bytes, stream), [this, bytes, stream](void* block) {
               quietly([&] {
                 if (is_capturing(stream)) return share_with_graph(adopt(block), stream);
-                const beside_capture allowed;
-                check(cudaFreeAsync(block, stream));
+                if (bytes > tuning::most_spare_block_bytes) return give_to_pool(block, stream);
+                keep_spare(block, bytes, stream);
               });
             }};
   }
@@ -57,13 +64,67 @@ class cache {
         }};
   }
 
-  void release() {
+  void release(cudaStream_t stream) {
+    {
+      const std::scoped_lock lock{mutex_};
+      while (drop_oldest_spare(stream_id(stream), stream)) {
+      }
+    }
+    check(cudaStreamSynchronize(stream));
     free_orphans();
     check(cudaStreamSynchronize(aside_));
     check(cudaMemPoolTrimTo(pool_, 0));
   }
 
  private:
+  // The pool takes as long over a block as a small call takes in all. So a few freed blocks wait
+  // here for their stream, whose order makes it safe to use them again.
+  struct spare {
+    void* block;
+    size_t bytes;
+    unsigned long long stream;
+  };
+
+  void* take_spare(size_t bytes, cudaStream_t stream) {
+    const unsigned long long id = stream_id(stream);
+    const std::scoped_lock lock{mutex_};
+    const auto found = std::find_if(spares_.rbegin(), spares_.rend(), [&](const spare& s) {
+      return s.stream == id && s.bytes == bytes;
+    });
+    if (found == spares_.rend()) return nullptr;
+    void* block = found->block;
+    spare_bytes_ -= bytes;
+    spares_.erase(std::next(found).base());
+    return block;
+  }
+
+  void keep_spare(void* block, size_t bytes, cudaStream_t stream) {
+    const unsigned long long id = stream_id(stream);
+    const std::scoped_lock lock{mutex_};
+    spares_.push_back({block, bytes, id});
+    spare_bytes_ += bytes;
+    const auto own = std::ranges::count(spares_, id, &spare::stream);
+    if (own > tuning::spares_a_stream || spares_.size() > tuning::spares)
+      drop_oldest_spare(id, stream);
+    while (spare_bytes_ > tuning::most_spare_bytes) drop_oldest_spare(id, stream);
+  }
+
+  // Only a stream's own calls can free its spares, since it may no longer exist otherwise.
+  bool drop_oldest_spare(unsigned long long id, cudaStream_t stream) {
+    const auto oldest = std::ranges::find(spares_, id, &spare::stream);
+    if (oldest == spares_.end()) return false;
+    const spare dropped = *oldest;
+    spare_bytes_ -= dropped.bytes;
+    spares_.erase(oldest);
+    give_to_pool(dropped.block, stream);
+    return true;
+  }
+
+  static void give_to_pool(void* block, cudaStream_t stream) {
+    const beside_capture allowed;
+    check(cudaFreeAsync(block, stream));
+  }
+
   // For destructors, which may run after the runtime has shut down. At worst a block is lost.
   template <class Work>
   void quietly(Work work) const noexcept {
@@ -117,6 +178,8 @@ class cache {
   cudaMemPool_t pool_ = nullptr;
   cudaStream_t aside_ = nullptr;
   std::mutex mutex_;
+  std::vector<spare> spares_;  // the oldest first
+  size_t spare_bytes_ = 0;
   std::vector<void*> orphans_;
   std::atomic<bool> has_orphans_ = false;
 };

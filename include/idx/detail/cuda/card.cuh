@@ -35,6 +35,7 @@ class card {
 
   explicit card(int ordinal)
       : multiprocessors{attribute(cudaDevAttrMultiProcessorCount, ordinal)},
+        generation{attribute(cudaDevAttrComputeCapabilityMajor, ordinal)},
         shared_bytes{attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal)},
         l2_bytes{attribute(cudaDevAttrL2CacheSize, ordinal)},
         reads_pageable{attribute(cudaDevAttrPageableMemoryAccess, ordinal) != 0},
@@ -42,8 +43,7 @@ class card {
 
   // Null if every station is tied to another stream.
   station* borrow(cudaStream_t stream) {
-    unsigned long long id = 0;
-    check(cudaStreamGetId(stream, &id));
+    const unsigned long long id = stream_id(stream);
     const std::scoped_lock lock{mutex_};
     station* chosen = nullptr;
     for (station& s : stations_) {
@@ -66,6 +66,7 @@ class card {
   }
 
   int multiprocessors;
+  int generation;
   int shared_bytes;
   int l2_bytes;
   bool reads_pageable;

@@ -21,8 +21,9 @@ struct resource_ref {
 struct device_settings : settings {
   int ordinal = -1;
   cudaStream_t stream = nullptr;
-  bool waits = true;
-  resource_ref resource;
+  bool waits = true;   // for errors and counts
+  bool drains = true;  // a call that waits, also for the end of its work
+  resource_ref resource = {};
 };
 
 // Every kernel is a small struct: `threads` a block, and an `operator()` that each of them runs.
@@ -168,11 +169,13 @@ class context {
 
   void transfer(void* to, const void* from, int64_t bytes) {
     start_work();
+    uses_host_memory_ = true;
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, settings.stream));
   }
 
   // For a kernel that may report a fault, or that counts its blocks.
   const gate& open_gate() {
+    uses_host_memory_ = true;
     if (gate_.block != nullptr) return gate_;
     std::tie(record_, gate_.serial) = waits ? std::pair{make_record(), uint64_t{0}}
                                             : status_access::enlist(*settings.status, make_record);
@@ -201,6 +204,7 @@ class context {
   // A count shows in the mailbox a few microseconds before the stream is seen to be idle.
   int64_t fetch() {
     if (std::exchange(awaited_, 0) != 1 || !count_arrives_soon()) wait();
+    uses_host_memory_ = false;
     if (!record_) return 0;
     if (record_->claimed != 0) raise(operation, record_->what);
     return record_->mailbox;
@@ -208,7 +212,8 @@ class context {
 
   void finish() {
     awaited_ = 0;
-    if (waits) fetch();
+    if (waits && (settings.drains || uses_host_memory_)) fetch();
+    pending_ = false;
   }
 
   // Enough blocks of `threads` to fill the device once.
@@ -284,9 +289,10 @@ class context {
   device_scope scope_;
   card& card_;
   bool capturing_;
-  bool pending_ = false;  // this call has work on the stream
-  bool idle_ = false;     // the stream is known to have none at all
-  int awaited_ = 0;       // kernels that will write to the mailbox
+  bool pending_ = false;           // this call has work on the stream
+  bool idle_ = false;              // the stream is known to have none at all
+  bool uses_host_memory_ = false;  // work since the last fetch may report, or transfer
+  int awaited_ = 0;                // kernels that will write to the mailbox
   station* station_ = nullptr;
   int64_t used_ = scratch_alignment;  // of the station
   int64_t scratch_left_ = 0;

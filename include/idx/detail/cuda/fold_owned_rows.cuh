@@ -2,51 +2,22 @@
 #pragma once
 
 #include "fold_owned.cuh"
+#include "row_fold.cuh"
 
 namespace idx::detail::gpu {
 
 inline constexpr int most_owned_columns = 4;
 
 template <class Fold>
-concept has_word_elements = built_in_number<typename Fold::source> &&
+concept has_word_elements = !Fold::is_computed && built_in_number<typename Fold::source> &&
                             sizeof(typename Fold::source) == 4 && sizeof(typename Fold::state) == 4;
-
-// A fold of all columns side by side.
-template <class Fold>
-struct row_fold {
-  template <class T>
-  using row = pack<T, most_owned_columns>;
-  using source = row<typename Fold::source>;
-  using state = row<typename Fold::state>;
-
-  const Fold& single;
-  bool include_self = single.include_self;
-
-  template <class Column>
-  __device__ __forceinline__ static state by_column(Column column) {
-    state result;
-#pragma unroll
-    for (int c = 0; c < most_owned_columns; ++c) result.item[c] = column(c);
-    return result;
-  }
-
-  [[nodiscard]] __device__ bool is_weighted() const { return single.is_weighted(); }
-  [[nodiscard]] __device__ state take(const source& x) const {
-    return by_column([&](int c) { return single.take(x.item[c]); });
-  }
-  [[nodiscard]] __device__ state take_unweighted(const source& x) const {
-    return by_column([&](int c) { return single.take_unweighted(x.item[c]); });
-  }
-  [[nodiscard]] __device__ state join(const state& a, const state& b) const {
-    return by_column([&](int c) { return single.join(a.item[c], b.item[c]); });
-  }
-};
 
 // The payloads are positions, and the block fetches their rows for part of a tile at a time. All
 // blocks pass through the source together, so a line stays in L2 until its other rows have been
 // read too.
 template <class Fold>
 struct fold_owned_rows : slot_owner<uint32_t> {
+  using together = row_fold<Fold, most_owned_columns>;
   static constexpr int part = tile / 2;
   static constexpr int tile_bytes = 4 * (tile + most_owned_columns * part);
 
@@ -58,13 +29,13 @@ struct fold_owned_rows : slot_owner<uint32_t> {
     bin_start next{};
     uint32_t left = find_share(target.earlier, next);
     if (left == 0) return;
-    const row_fold<Fold> fold{target.fold};
+    const together fold{target.fold};
     const uint32_t own_key = first_key() + thread();
     const int slots = lesser(slots_each - thread(), left_of(target.slots.size, own_key));
     const auto width = static_cast<int>(target.width);
     const int64_t spacing = target.columns.stride(0, row_geometry::in_table);
-    typename row_fold<Fold>::state totals[each] = {};
-    finished_runs<row_fold<Fold>> finished[each];
+    typename together::state totals[each] = {};
+    finished_runs<together> finished[each];
     uint32_t counts[each] = {};
 #pragma unroll
     for (int s = 0; s < each; ++s) {

@@ -54,7 +54,7 @@ struct fold_by_search {
   }
 
   __device__ void fold_column(uint32_t key, offsets<2> at, const uint16_t* list, int count) const {
-    constexpr int batch = sizeof(source) <= 8 ? 8 : 1;
+    constexpr int batch = sizeof(source) <= 8 && !Fold::is_computed ? 8 : 1;
     const Fold& fold = target.fold;
     byte* element = target.row(key) + at[row_geometry::in_table];
     state total;
@@ -65,8 +65,8 @@ struct fold_by_search {
       source loaded[batch];
 #pragma unroll
       for (int i = 0; i < batch; ++i) {
-        loaded[i] = load<source>(dense + positions.at(list[lesser(done + i, count - 1)])[0] +
-                                 at[row_geometry::in_dense]);
+        loaded[i] = fold.read(dense + positions.at(list[lesser(done + i, count - 1)])[0] +
+                              at[row_geometry::in_dense]);
       }
       const bool fresh = done % run_length == 0 && (done > 0 || !fold.include_self);
       if (fresh && done > 0) of_runs = done > run_length ? fold.join(of_runs, total) : total;

@@ -6,7 +6,7 @@
 namespace idx::detail::gpu {
 
 template <class Fold>
-concept carries_values = std::has_single_bit(sizeof(typename Fold::source)) &&
+concept carries_values = !Fold::is_computed && std::has_single_bit(sizeof(typename Fold::source)) &&
                          sizeof(typename Fold::source) <= 8 && sizeof(typename Fold::state) <= 16;
 
 template <class Fold>

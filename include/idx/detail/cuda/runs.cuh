@@ -1,6 +1,7 @@
 // Cutting a grouped list into the contract's runs, and folding the results of a slot's runs.
 #pragma once
 
+#include "../groups.hpp"
 #include "grouping.cuh"
 
 namespace idx::detail::gpu {
@@ -164,6 +165,17 @@ struct fold_target {
   }
 };
 
+inline layout<2> all_columns(const row_geometry& rows) {
+  layout<2> columns = rows.inner;
+  columns.wrap(rows.outer);
+  return columns;
+}
+
+template <class Fold>
+fold_target<Fold> target_of(const row_geometry& rows, const Fold& fold, const gate& earlier) {
+  return {fold, earlier, rows.table, rows.slots, all_columns(rows), 0, 0, rows.columns()};
+}
+
 // Calls `use` with the fold's `take`. A loop inside it then pays for a weight only if there is one.
 template <class Fold, class Use>
 __device__ __forceinline__ void with_take(const Fold& fold, Use use) {
@@ -172,7 +184,7 @@ __device__ __forceinline__ void with_take(const Fold& fold, Use use) {
   use([&](const source& x) { return fold.take_unweighted(x); });
 }
 
-// A thread folds one column of one upper run.
+// A thread folds one column of one upper run at a time.
 template <class Fold>
 struct fold_upper {
   static constexpr int threads = 128;
@@ -182,18 +194,54 @@ struct fold_upper {
       sizeof(state) <= 4 ? 32 : greater<int>(128 / sizeof(state), 1);  // loads in flight
   fold_target<Fold> target;
   upper_lists upper;
+  group_list groups;  // in place of the lists, if it has offsets
   int level;
-  splitter columns;
+  int runs_each;    // a warp, up to one a lane
+  splitter panels;  // of a warp's width
 
+  // Each lane looks up a run. The warp then shares out a panel of columns of those that exist.
   __device__ void operator()() const {
     if (target.earlier.is_shut()) return;
-    const int64_t tasks = upper.found->upper_runs[level] * target.width;
-    for (int64_t task = block() * threads + thread(); task < tasks;
-         task += int64_t{gridDim.x} * threads) {
-      int64_t item = task;
-      const int64_t column = columns.split(item);
-      fold_one(upper.lists[level][item], column);
+    const bool listed = groups.offsets == nullptr;
+    const int64_t runs =
+        listed ? upper.found->upper_runs[level] : (groups.size - 1) >> level_shift(level);
+    const int64_t batches = (static_cast<uint32_t>(runs) + runs_each - 1) / runs_each;
+    constexpr int warps = threads / warp_size;
+    for (int64_t task = block() * warps + warp(); task < batches * panels.by.value;
+         task += int64_t{gridDim.x} * warps) {
+      int64_t batch_number = task;
+      const int64_t first = panels.split(batch_number) * warp_size;
+      const auto width = static_cast<int>(lesser<int64_t>(target.width - first, warp_size));
+      const int64_t number = batch_number + lane() * batches;
+      upper_run own{};
+      if (lane() < runs_each && number < runs)
+        own = listed ? upper.lists[level][number] : ending_in(number + 1);
+      const unsigned found = __ballot_sync(all_lanes, own.end != 0);
+#pragma unroll 1
+      for (int item = lane(); item - lane() < __popc(found) * width; item += warp_size) {
+        const unsigned from = __fns(found, 0, item / width + 1);
+        const auto theirs = [&](uint32_t word) { return __shfl_sync(all_lanes, word, from); };
+        const upper_run r{theirs(own.key), theirs(own.slot_start), theirs(own.end),
+                          theirs(own.closes) != 0};
+        if (from < warp_size) fold_one(r, first + item % width);
+      }
     }
+  }
+
+  // Of the level below's runs that follow another, at most one starts in each window of their
+  // length. This gives the upper run that it ends, if any.
+  [[nodiscard]] __device__ upper_run ending_in(int64_t window) const {
+    const int shift = level_shift(level);
+    const auto place = static_cast<int32_t>(window << shift);
+    if (!groups.covers(place)) return {};
+    const uint32_t group = groups.group_at(place);
+    const uint32_t begin = groups.offsets[group];
+    const uint32_t end = groups.offsets[group + 1];
+    const uint32_t number = (place - begin + (1U << shift) - 1) >> shift;
+    const uint32_t last = (end - begin - 1) >> shift;
+    if (number == 0 || number > last || (number < last && (number + 1) % run_length != 0))
+      return {};
+    return {group, begin, lesser(begin + ((number + 1) << shift), end), number == last};
   }
 
   __device__ void fold_one(const upper_run& r, int64_t column) const {
@@ -232,8 +280,15 @@ class upper_folds {
     const auto partials = [&](int l) {
       return std::pair{&target.partials[l], 2 * (most_runs(l) + 1) * target.width};
     };
-    const auto list = [&](int l) { return std::pair{&lists_.lists[l], 2 * most_runs(l)}; };
+    const auto list = [&](int l) {
+      return std::pair{&lists_.lists[l], found != nullptr ? 2 * most_runs(l) : 0};
+    };
     c.carve(partials(0), partials(1), partials(2), list(0), list(1), list(2));
+  }
+
+  upper_folds(context& c, fold_target<Fold>& target, const group_list& groups)
+      : upper_folds{c, target, nullptr, greater(groups.size, 1)} {
+    groups_ = groups;
   }
 
   [[nodiscard]] const upper_lists& lists() const { return lists_; }
@@ -241,9 +296,16 @@ class upper_folds {
   void launch(const fold_target<Fold>& target) const {
     using body = fold_upper<Fold>;
     for (int level = 0; level < upper_levels && most_runs(level) > 0; ++level) {
-      c_.launch(body{target, lists_, level, splitter::of(target.width)},
-                lesser(divide_up(most_runs(level) * target.width, body::threads),
-                       c_.resident_blocks<body>()));
+      constexpr int warps = body::threads / warp_size;
+      const int64_t panels = divide_up(target.width, warp_size);
+      const int64_t resident = c_.resident_blocks<body>();
+      // Most windows hold no run, so a warp tries as many as leave all warps busy.
+      const int64_t busy =
+          groups_.offsets != nullptr ? divide_up(most_runs(level) * panels, resident * warps) : 1;
+      const int64_t each =
+          std::clamp<int64_t>(greater(busy, warp_size / target.width), 1, warp_size);
+      c_.launch(body{target, lists_, groups_, level, static_cast<int>(each), splitter::of(panels)},
+                lesser(divide_up(divide_up(most_runs(level), each) * panels, warps), resident));
     }
   }
 
@@ -253,6 +315,7 @@ class upper_folds {
   context& c_;
   int64_t size_;
   upper_lists lists_;
+  group_list groups_;
 };
 
 }  // namespace idx::detail::gpu

@@ -25,6 +25,13 @@ inline bool is_capturing(cudaStream_t stream) {
   return capture != cudaStreamCaptureStatusNone;
 }
 
+// Unlike a handle, an id is never used again.
+inline unsigned long long stream_id(cudaStream_t stream) {
+  unsigned long long id = 0;
+  check(cudaStreamGetId(stream, &id));
+  return id;
+}
+
 // Makes a device current for a while. A negative ordinal means the one that already is.
 class device_scope {
  public:

@@ -31,6 +31,7 @@ struct slot_reader {
   int64_t size = 0;  // positions
   int count = 0;
   bool batched = false;
+  bool checks_in_each_block = false;  // in place of a launch before
   gate report;
   narrow_walk batch;
   array arrays[limit] = {};
@@ -39,8 +40,13 @@ struct slot_reader {
   template <class Slot>
   static slot_reader of_list(const Slot* list, int64_t size, int64_t slots, const gate& g) {
     const axis_rule rule{lesser(slots, window_slots), bounds::skip, true, false, 0};
-    return {size, 1,  false,
-            g,    {}, {{reinterpret_cast<const byte*>(list), rule, 1, sizeof(Slot) == 8, 1}}};
+    return {size,
+            1,
+            false,
+            false,
+            g,
+            {},
+            {{reinterpret_cast<const byte*>(list), rule, 1, sizeof(Slot) == 8, 1}}};
   }
 
   // The keys of the positions first + i * step, for each i * step below `left`.
@@ -65,7 +71,45 @@ struct slot_reader {
     for (int i = 0; i < Count; ++i) keys[i] = in_memory[i];
   }
 
+  // Whether a kernel that writes as it reads must write nothing. All threads of a block take part.
+  template <int Threads>
+  [[nodiscard]] __device__ __forceinline__ bool forbids_writes() const {
+    if (!checks_in_each_block) return report.is_shut();
+    constexpr int each = Threads / warp_size;  // larger blocks have more registers to spare
+    bool failed = report.is_shut();
+#pragma unroll 1
+    for (int k = 0; k < count; ++k) {
+#pragma unroll 1
+      for (int first = thread(); first < size; first += Threads * each) {
+        const int left = static_cast<int>(size) - first;
+        uint32_t index[each];
+        read_array(arrays[k], first, Threads, left, index);
+        unsigned strays = 0;
+#pragma unroll
+        for (int i = 0; i < each; ++i)
+          strays |= index[i] == dropped && i * Threads < left ? 1U << i : 0;
+        for (; strays != 0; strays &= strays - 1) {
+          const int position = first + (__ffs(static_cast<int>(strays)) - 1) * Threads;
+          failed |= place_at(arrays[k], position) == out_of_range;
+        }
+      }
+    }
+    return __syncthreads_or(failed) != 0;
+  }
+
  private:
+  // Reports a bad index.
+  [[nodiscard]] __device__ __forceinline__ int64_t place_at(const array& from,
+                                                            int64_t position) const {
+    const int64_t index = from.wide             ? load<int64_t>(from.data + 8 * position)
+                          : from.rule.is_signed ? int64_t{load<int32_t>(from.data + 4 * position)}
+                                                : int64_t{load<uint32_t>(from.data + 4 * position)};
+    const int64_t place =
+        index >= 0 && index < from.rule.size ? index : from.rule.judge_stray(index);
+    if (place == out_of_range) report(from.rule.fault_of(index, position * from.own_step));
+    return place;
+  }
+
   __device__ __forceinline__ static uint32_t extended(uint32_t key, uint32_t index,
                                                       const array& from) {
     return static_cast<int>(index | key) < 0 ? dropped : key + index * from.multiplier;
@@ -75,15 +119,7 @@ struct slot_reader {
     uint32_t key = batch.at(static_cast<uint32_t>(position));
 #pragma unroll 1
     for (int k = 0; k < count; ++k) {
-      const array& from = arrays[k];
-      const int64_t index = from.wide ? load<int64_t>(from.data + 8 * position)
-                            : from.rule.is_signed
-                                ? int64_t{load<int32_t>(from.data + 4 * position)}
-                                : int64_t{load<uint32_t>(from.data + 4 * position)};
-      const int64_t place =
-          index >= 0 && index < from.rule.size ? index : from.rule.judge_stray(index);
-      if (place == out_of_range) report(from.rule.fault_of(index, position * from.own_step));
-      key = extended(key, static_cast<uint32_t>(place), from);
+      key = extended(key, static_cast<uint32_t>(place_at(arrays[k], position)), arrays[k]);
     }
     return key;
   }
@@ -223,9 +259,13 @@ struct key_source {
                  ? of_list(listed_slots<int32_t>(c, a), size, a.slots.size, g)
                  : of_list(listed_slots<int64_t>(c, a), size, a.slots.size, g);
     }
-    slot_reader reader{
-        size, 0, a.batch.stride_bits(0) != 0, a.can_fail() ? c.open_gate() : c.earlier_gate(),
-        {},   {}};
+    slot_reader reader{size,
+                       0,
+                       a.batch.stride_bits(0) != 0,
+                       false,
+                       a.can_fail() ? c.open_gate() : c.earlier_gate(),
+                       {},
+                       {}};
     if (reader.batched) reader.batch = narrow_walk::of(a.batch, 0);
     for (const lowered_key& key : a.keys) {
       reader.arrays[reader.count++] = {key.data, key.rule, static_cast<uint32_t>(key.multiplier),
@@ -242,6 +282,19 @@ struct key_source {
     check_kernel body{reader};
     body.reader.batched = false;
     c.launch(body, divide_up(reader.size, check_kernel::threads * check_kernel::each));
+  }
+
+  // The reader for a kernel of so many blocks that writes as it reads. In a small call each block
+  // checks all indices, which is quicker than another launch.
+  template <device_call C>
+  slot_reader checked_for(C& c, int64_t blocks, int threads) const {
+    const int64_t most_checks = tuning::most_turns_of_checks * threads * (threads / warp_size);
+    slot_reader result = reader;
+    const int64_t indices = reader.size * reader.count;
+    result.checks_in_each_block =
+        !is_checked && indices <= most_checks && indices * blocks <= tuning::most_repeated_checks;
+    if (!result.checks_in_each_block) check_first(c);
+    return result;
   }
 
   // Calls `visit` with each window's first slot and its reader.

@@ -11,6 +11,10 @@ inline constexpr int64_t mib = kib * kib;
 
 // Memory
 inline constexpr size_t cached_fraction = 8;  // the cache keeps up to 1/8 of the device's memory
+inline constexpr size_t most_spare_block_bytes = 32 * mib;
+inline constexpr size_t most_spare_bytes = 128 * mib;
+inline constexpr size_t spares = 256;
+inline constexpr int spares_a_stream = 8;
 inline constexpr size_t stations = 64;
 inline constexpr int64_t station_bytes = 1 * mib;
 constexpr int64_t scratch_limit(int64_t indices) { return 24 * indices + 16 * mib; }
@@ -20,16 +24,19 @@ inline constexpr int polling_microseconds = 250;
 // Grids
 inline constexpr int threads_per_multiprocessor = 2048;
 inline constexpr int mark_waves = 4;
+inline constexpr int most_sharing_bits = 2;
 inline constexpr int64_t most_outers_a_block = 16;
 inline constexpr int64_t most_words_across = 1024;
 
 // Copying and marking
+inline constexpr int64_t least_words_to_fill_packs = 4 * mib;
 inline constexpr int64_t least_tile_side = 8;
 inline constexpr int mask_bytes_ahead = 1 * mib;
 inline constexpr int64_t least_packed_plane = 64;
 inline constexpr int64_t least_line_to_mark_across = 8;
 
 // Gathering
+inline constexpr int64_t least_words_a_stretch = 160;
 inline constexpr int64_t most_staged_bytes = 48 * kib;
 inline constexpr int64_t least_staged_positions = 1024;
 inline constexpr int64_t least_packed_columns = 4;
@@ -39,6 +46,10 @@ inline constexpr int64_t least_elements_to_pack = 1 * mib;
 // Small calls, which search instead of sorting
 inline constexpr int small_positions = 2048;
 inline constexpr int64_t most_search_steps = 32 * mib;
+
+// Small calls, whose blocks each check all indices
+inline constexpr int64_t most_turns_of_checks = 5;
+inline constexpr int64_t most_repeated_checks = 2 * mib;
 
 // Assignment in any order
 inline constexpr int64_t least_repeats_to_claim = 1;
@@ -57,11 +68,17 @@ inline constexpr int owned_bin_bits = 9;                   // as many bins as fi
 inline constexpr int64_t most_batch_positions = 16 * kib;  // for a block, however few there are
 inline constexpr int long_run = 64;  // started first, so that none is left for the end
 
+inline constexpr int long_run_in_groups = 128;
+inline constexpr int64_t least_width_for_whole_warps = 256;
+
 // Atomics
 inline constexpr int64_t most_atomic_row_bytes = 16;
 inline constexpr int64_t most_atomics_for_any_row = 2 * mib;
 inline constexpr int64_t least_atomics_for_cells = 1 * mib;  // below, a check is the cheaper pass
-inline constexpr int64_t least_batch_to_beat_atomics = 1024;
+inline constexpr int64_t most_wide_atomic_row_bytes = 64;
+inline constexpr int64_t most_window_bytes = 48 * kib;
+inline constexpr int64_t turns_a_stretch = 8;
+inline constexpr int64_t most_atomics_that_may_queue = 128;
 inline constexpr int cache_entries = 4096;
 
 }  // namespace idx::detail::gpu::tuning
