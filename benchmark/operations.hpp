@@ -44,8 +44,9 @@ struct arguments {
         dim(w.dim) {}
 
   // x[i, j], or x[i, :, j] where the case asks for an inner axis.
-  idx::keys keys() const {
-    return dim == 0 ? idx::at(index, second_index) : idx::at(index, idx::all, second_index);
+  template <class Body>
+  void with_keys(const Body& body) const {
+    dim == 0 ? body(idx::at(index, second_index)) : body(idx::at(index, idx::all, second_index));
   }
 
   idx::view<T> x;
@@ -85,7 +86,10 @@ call bind_unordered(const Executor& e, const workload& w) {
   if (name == "masked_select") return [=] { idx::masked_select_into(e, a.out, a.x, a.mask); };
   if (name == "masked_fill") return [=] { idx::masked_fill(e, a.x, a.mask, T(1)); };
   if constexpr (std::is_same_v<T, float>) {
-    if (name == "index") return [=] { idx::index_into(e, a.out, a.x, a.keys()); };
+    if (name == "index") {
+      return
+          [=] { a.with_keys([&](idx::key_span keys) { idx::index_into(e, a.out, a.x, keys); }); };
+    }
     if (name == "gather") return [=] { idx::gather_into(e, a.out, a.x, a.dim, a.index); };
     if (name == "take") return [=] { idx::take_into(e, a.out, a.x, a.index); };
     if (name == "take_along_dim") {
@@ -134,9 +138,14 @@ call bind_ordered(const Executor& e, const workload& w) {
     if (name == "scatter_add:sum") {
       return [=] { idx::scatter_add(e, a.x, a.dim, a.index, a.source); };
     }
-    if (name == "index_put") return [=] { idx::index_put(e, a.x, a.keys(), a.source); };
+    if (name == "index_put") {
+      return
+          [=] { a.with_keys([&](idx::key_span keys) { idx::index_put(e, a.x, keys, a.source); }); };
+    }
     if (name == "index_put:sum") {
-      return [=] { idx::index_put(e, a.x, a.keys(), a.source, idx::sum); };
+      return [=] {
+        a.with_keys([&](idx::key_span keys) { idx::index_put(e, a.x, keys, a.source, idx::sum); });
+      };
     }
     if (name == "put") return [=] { idx::put(e, a.x, a.index, a.source); };
     if (name == "put_along_dim") {

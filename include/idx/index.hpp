@@ -6,10 +6,10 @@
 namespace idx {
 
 /// `x[keys]`, as a new array.
-template <executor E, tensor_like X, std::derived_from<keys> Keys>
+template <executor E, tensor_like X, std::convertible_to<key_span> Keys>
 result_t<X, E> index(const E& e, const X& x, const Keys& list,
                      const read_options<element_t<const X>>& options = {}) {
-  static_assert(E::waits || !std::same_as<Keys, masked_keys>,
+  static_assert(E::waits || !detail::has_mask_key<Keys>,
                 "idx: under async a size cannot depend on the data; use the _into twin");
   return detail::produce<element_t<const X>>(e, "index", [&](auto& c) {
     detail::read_keys(c, c.input(x), list, c.fill(options.fill), nullptr);
@@ -19,7 +19,7 @@ result_t<X, E> index(const E& e, const X& x, const Keys& list,
 /// With a mask among the keys, `out` sets the capacity of the dim that it gives. The count is the
 /// last extent of the arrays' common shape.
 template <executor E, tensor_like X, output_of<element_t<const X>> Out>
-auto index_into(const E& e, Out&& out, const X& x, const keys& list,
+auto index_into(const E& e, Out&& out, const X& x, key_span list,
                 const capacity_options<element_t<const X>>& options = {}) {
   return detail::produce_into<true>(e, "index", out, [&](auto& c) {
     detail::read_keys(c, c.input(x), list, c.fill(options.fill), c.counter(options.count));
@@ -28,7 +28,7 @@ auto index_into(const E& e, Out&& out, const X& x, const keys& list,
 
 /// `x[keys] = values`. The values broadcast, and among duplicates the last one wins.
 template <executor E, writable_tensor X, source_for<element_t<X>> S>
-void index_put(const E& e, X&& x, const keys& list, const S& values) {
+void index_put(const E& e, X&& x, key_span list, const S& values) {
   detail::modify(e, "index_put", x, [&](auto& c) {
     detail::write_keys(c, list, c.template source<element_t<X>>(values),
                        detail::writer_for<E, X, S>{});
@@ -37,7 +37,7 @@ void index_put(const E& e, X&& x, const keys& list, const S& values) {
 
 /// Reduces the values into `x[keys]`, as NumPy's `ufunc.at` does.
 template <executor E, writable_tensor X, source_for<element_t<X>> S, reduction R>
-void index_put(const E& e, X&& x, const keys& list, const S& values, R reduce,
+void index_put(const E& e, X&& x, key_span list, const S& values, R reduce,
                reduce_options options = {}) {
   detail::modify(e, "index_put", x, [&](auto& c) {
     detail::write_keys(c, list, c.template source<element_t<X>>(values),

@@ -1,7 +1,9 @@
 // Index arguments, and the keys of NumPy-style subscripts.
 #pragma once
 
+#include <array>
 #include <optional>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -108,19 +110,39 @@ class key {
   std::variant<index_view, mask, integer, slice, newaxis_t, ellipsis_t> value_;
 };
 
-/// A subscript. Build one with `at`, or key by key at run time.
+/// A subscript that is built key by key at run time.
 using keys = std::vector<key>;
 
-/// A subscript that is known to hold a mask, so that its result's size depends on the data.
-struct masked_keys : keys {
-  using keys::keys;
+/// A subscript from `at`, which allocates nothing. With a mask, its result's size depends on the
+/// data.
+template <std::size_t Size, bool HasMask>
+struct fixed_keys {
+  std::array<key, Size> list;
+
+  operator keys() const { return keys(list.begin(), list.end()); }
+};
+
+/// A subscript of either kind, or keys in braces, borrowed for a call.
+class key_span : public std::span<const key> {
+ public:
+  key_span(const keys& list) : span{list} {}
+  key_span(std::initializer_list<key> list) : span{list.begin(), list.size()} {}
+  template <std::size_t Size, bool HasMask>
+  key_span(const fixed_keys<Size, HasMask>& fixed) : span{fixed.list.data(), Size} {}
 };
 
 /// `at(i, all, 2)` is NumPy's `[i, :, 2]`.
 template <std::convertible_to<key>... Keys>
 auto at(const Keys&... each) {
-  constexpr bool masked = (tensor_of<Keys, bool> || ...);
-  return std::conditional_t<masked, masked_keys, keys>{key{each}...};
+  return fixed_keys<sizeof...(Keys), (tensor_of<Keys, bool> || ...)>{{key(each)...}};
 }
 
+namespace detail {
+
+template <class Keys>
+inline constexpr bool has_mask_key = false;
+template <std::size_t Size>
+inline constexpr bool has_mask_key<fixed_keys<Size, true>> = true;
+
+}  // namespace detail
 }  // namespace idx

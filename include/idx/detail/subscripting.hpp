@@ -28,7 +28,7 @@ inline void append_slice(const char* operation, tensor& table, const tensor& x, 
 template <class Call>
 class subscripting {
  public:
-  subscripting(Call& c, const tensor& x, const keys& list) : c_{c}, x_{x}, sliced_{x.origin()} {
+  subscripting(Call& c, const tensor& x, key_span list) : c_{c}, x_{x}, sliced_{x.origin()} {
     const int spare = spare_dims(list);
     // Beside an array an integer counts as one, which decides where their dims go.
     const bool any_array = std::any_of(list.begin(), list.end(), [](const key& k) {
@@ -74,7 +74,7 @@ class subscripting {
   }
 
   // The mask, if it is the only key and covers all of x.
-  [[nodiscard]] const tensor* whole_mask(const keys& list) const {
+  [[nodiscard]] const tensor* whole_mask(key_span list) const {
     const bool whole = list.size() == 1 && masks_.size() == 1 && masks_[0].mask.shape == x_.shape;
     return whole && x_.rank() > 0 ? &masks_[0].mask : nullptr;
   }
@@ -111,7 +111,7 @@ class subscripting {
   }
 
  private:
-  int spare_dims(const keys& list) const {
+  int spare_dims(key_span list) const {
     int used = 0;
     int ellipses = 0;
     int added = 0;
@@ -211,7 +211,7 @@ class subscripting {
 };
 
 template <class Call>
-void read_keys(Call& c, const tensor& x, const keys& list, const tensor& fill, int64_t* count) {
+void read_keys(Call& c, const tensor& x, key_span list, const tensor& fill, int64_t* count) {
   subscripting parsed{c, x, list};
   if (parsed.has_masks() && !c.has_output() && !c.waits) {
     fail<value_error>(c.operation, "under async a mask key needs index_into");
@@ -227,7 +227,7 @@ void read_keys(Call& c, const tensor& x, const keys& list, const tensor& fill, i
 }
 
 template <class Call, class Writer>
-void write_keys(Call& c, const keys& list, const tensor& values, const Writer& write) {
+void write_keys(Call& c, key_span list, const tensor& values, const Writer& write) {
   subscripting parsed{c, c.target(), list};
   if (parsed.whole_mask(list) != nullptr && values.rank() > 1) {
     c.refuse("a mask over every dim takes 0-d or 1-d values, not shape ", values.shape);
