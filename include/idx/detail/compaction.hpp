@@ -149,10 +149,7 @@ struct count_rows {
     const int64_t row = task / pieces;
     const int64_t begin = row * length + (task - row * pieces) * piece;
     const int64_t end = lesser(begin + piece, (row + 1) * length);
-    atomic_word<8> ones = 0;
-    for (int64_t bit = begin; bit < end; bit = (bit | 63) + 1) {
-      ones += count_ones(words[bit / 64] >> bit % 64 << (64 - lesser<int64_t>(end - bit, 64)));
-    }
+    const atomic_word<8> ones = ones_between(words, begin, end);
     atomic_add(reinterpret_cast<atomic_word<8>*>(out + walk.at(row)[0]), ones);
   }
 };
@@ -184,11 +181,16 @@ void count_along(Call& c, const tensor& x, const dims& list, const Test& test) {
   }
   const tensor out = c.result(walked.shape);
   if (out.size() == 1) return count_all(c, x, test, reinterpret_cast<int64_t*>(out.data));
+  append_in_memory_order(walked, x, reduced);
+  const int64_t length = x.size() > 0 ? x.size() / out.size() : 0;
+  if constexpr (Call::is_host) {
+    if (length > 0 && length <= count_rows::piece) {
+      return count_short_rows(c, run_mark(c, walked, test, nullptr), length, out);
+    }
+  }
   static constexpr int64_t zero = 0;
   run_copy(c, copy_job{out, repeated(immediate(&zero, 8), out.shape)});
-  if (x.size() == 0) return;
-  append_in_memory_order(walked, x, reduced);
-  const int64_t length = x.size() / out.size();
+  if (length == 0) return;
   const int64_t pieces = divide_up(length, count_rows::piece);
   const bitmap ones = run_mark(c, walked, test, nullptr);
   run_each(c, out.size() * pieces,

@@ -41,6 +41,10 @@ struct list_owners {
 
 template <class Call>
 void find_owners(Call& c, const int64_t* ends, int64_t each, int64_t elements, const tensor& out) {
+  if constexpr (Call::is_host) {
+    auto* owners = reinterpret_cast<int64_t*>(out.data);
+    if (ends != nullptr) return list_repeats(c, ends, elements, owners, out.size());
+  }
   const int64_t span = Call::is_host ? 256 : 4;
   run_each(
       c, divide_up(out.size(), span),

@@ -1,8 +1,8 @@
-// Running totals, or the largest, of a list of counts.
+// Running totals, or the largest, of a list of counts, and the elements that they repeat.
 #pragma once
 
 #include "../counts.hpp"
-#include "context.hpp"
+#include "walking.hpp"
 
 namespace idx::detail::host {
 
@@ -28,6 +28,28 @@ inline void run_counts(context& c, const counts_job& job, int64_t* count) {
     c.parallel(parts, [&](int64_t part) { scan(part, before[part], job.ends); });
   }
   c.post_count(before[parts], count);
+}
+
+// For each place below `capacity`, the element whose repeats cover it. `ends` holds their running
+// totals.
+inline void list_repeats(const context& c, const int64_t* ends, int64_t elements, int64_t* owners,
+                         int64_t capacity) {
+  const int64_t covered = elements > 0 ? lesser(ends[elements - 1], capacity) : 0;
+  c.split(capacity, work_per_index + 8 * elements / greater(capacity, 1), [=](range part) {
+    std::fill(owners + std::clamp(covered, part.begin, part.end), owners + part.end, left_out);
+    if (part.begin >= covered) return;
+    int64_t owner = std::upper_bound(ends, ends + elements, part.begin) - ends;
+    // Each element marks where it begins, over any that have no repeats, and the marks spread.
+    for_each_block({part.begin, lesser(part.end, covered)}, [&](range block) {
+      std::fill(owners + block.begin, owners + block.end, owner);
+      int64_t next = owner;
+      for (; ends[next] < block.end; ++next) owners[ends[next]] = next + 1;
+      for (int64_t place = block.begin, last = 0; place < block.end; ++place) {
+        owners[place] = last = greater(last, owners[place]);
+      }
+      owner = next;
+    });
+  });
 }
 
 }  // namespace idx::detail::host

@@ -163,6 +163,23 @@ bitmap run_mark(context& c, const tensor& x, const Test& test, int64_t* count) {
   return mark(c, x, marker_of(test), count);
 }
 
+// Stores the number of ones in each `length` bits.
+inline void count_short_rows(const context& c, const bitmap& ones, int64_t length,
+                             const tensor& out) {
+  const layout<1> walk = row_major_walk(out);
+  c.split(walk.size, 16 + length / 8, [&](range part) {
+    for_each_line(walk, part, [&](offsets<1> start, int64_t done, int64_t rows) {
+      const stepped counts{out.data + start[0], walk.stride(0)};
+      const int64_t first = (part.begin + done) * length;
+      dispatch<isa::avx2>(c.level, [=, words = ones.words](auto /*isa*/) IDX_MELT {
+        for (int64_t i = 0; i < rows; ++i) {
+          store(counts[i], ones_between(words, first + i * length, first + (i + 1) * length));
+        }
+      });
+    });
+  });
+}
+
 template <class Test>
 void run_count(context& c, const tensor& x, const Test& test, int64_t* count) {
   marking pass{c, x, marker_of(test)};
