@@ -47,6 +47,20 @@ double harness::seconds(const call& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+double harness::best_seconds(const call& work) {
+  const double once = seconds(work);
+  if (once > 25 * batch_seconds) return once;
+  const auto calls = static_cast<int>(std::clamp(batch_seconds / once, 1.0, largest_batch));
+  double best = once;
+  for (int trial = 0; trial < 3; ++trial) {
+    const double took = seconds([&] {
+      for (int i = 0; i < calls; ++i) work();
+    });
+    best = std::min(best, took / calls);
+  }
+  return best;
+}
+
 bool harness::place(workload& work) const {
   std::size_t used = 0;
   for (auto& [role, tensor] : work.operands) {
@@ -65,6 +79,8 @@ void harness::prepare(const workload& work) {
     if (tensor.law != "none") space_.fill(tensor, ++seed);
   }
   scratch_ = space_.peak_scratch(work);  // this also loads the kernels and touches the output
+  const call loop = space_.bind_plain_loop(work);
+  loop_seconds_ = loop ? best_seconds(loop) : 0;
   call_ = space_.bind(work);
   double once = seconds(call_);
   if (once < 10 * batch_seconds) once = seconds(call_);  // the first had to fill idx's cache
@@ -81,6 +97,7 @@ void harness::measure(benchmark::State& state, const workload& work) {
   state.counters["bytes_per_second"] = {work.moved_bytes, rate};
   state.counters["share_of_copy"] = {work.moved_bytes / copy_bandwidth_, rate};
   state.counters["scratch_bytes"] = static_cast<double>(scratch_);
+  state.counters["loop_us"] = loop_seconds_ * 1e6;
 }
 
 }  // namespace bench

@@ -24,6 +24,7 @@ class harness {
 
  private:
   double seconds(const call& work);
+  double best_seconds(const call& work);
   bool place(workload& work) const;
   void prepare(const workload& work);
   void measure(benchmark::State& state, const workload& work);
@@ -38,6 +39,7 @@ class harness {
   call call_;
   std::size_t scratch_ = 0;
   std::int64_t batch_ = 1;
+  double loop_seconds_ = 0;  // or 0 if there is no plain loop
 };
 
 }  // namespace bench

@@ -9,6 +9,7 @@
 
 #include "generator.hpp"
 #include "operations.hpp"
+#include "plain_loops.hpp"
 #include "space.hpp"
 
 namespace bench {
@@ -66,6 +67,8 @@ class host_space final : public space {
   }
 
   call bind(const workload& work) override { return bind_operation(cpu_, work); }
+
+  call bind_plain_loop(const workload& work) override { return plain::bind(work); }
 
   void wait() override {}
 

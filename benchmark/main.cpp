@@ -21,7 +21,8 @@ constexpr const char* usage = "usage: idx_bench CASES [--memory_gib=N] [Google B
 class line_reporter final : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override {
-    std::printf("%-52s %11s %7s %5s %11s\n", "case", "us", "GB/s", "copy", "scratch KiB");
+    std::printf("%-52s %11s %7s %5s %11s %7s\n", "case", "us", "GB/s", "copy", "scratch KiB",
+                "loop");
     return true;
   }
 
@@ -32,10 +33,12 @@ class line_reporter final : public benchmark::BenchmarkReporter {
       if (!run.skip_message.empty()) {
         std::printf("%-52s %s\n", name.c_str(), run.skip_message.c_str());
       } else if (run.aggregate_unit == benchmark::kTime) {
-        std::printf("%-52s %11.1f %7.1f %4.0f%% %11.0f\n", name.c_str(), run.GetAdjustedRealTime(),
+        std::printf("%-52s %11.2f %7.1f %4.0f%% %11.0f", name.c_str(), run.GetAdjustedRealTime(),
                     run.counters.at("bytes_per_second") / 1e9,
                     run.counters.at("share_of_copy") * 100,
                     run.counters.at("scratch_bytes") / 1024);
+        const double loop = run.counters.at("loop_us") / run.GetAdjustedRealTime();
+        loop > 0 ? std::printf(" %7.2f\n", loop) : std::printf(" %7s\n", "-");
       }
     }
     std::fflush(stdout);

@@ -28,6 +28,8 @@ class space {
 
   // A call may return before its work is done; `wait` finishes it and throws its error.
   virtual call bind(const workload& work) = 0;
+  // The loop that a user would write instead, or an empty call.
+  virtual call bind_plain_loop(const workload& /*work*/) { return {}; }
   virtual void wait() = 0;
   virtual std::size_t peak_scratch(const workload& work) = 0;
 };

@@ -1,4 +1,4 @@
-"""Each benchmark case as a call to idx and as a call to PyTorch. Both allocate their results."""
+"""Each benchmark case as a call to idx, to PyTorch and to NumPy. All allocate their results."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import idx
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -126,3 +127,49 @@ def torch_call(case: Case, tensors: dict[str, Tensor]) -> Call:
         "bincount": lambda: index.bincount(tensors.get("source")),
     }
     return calls[case.operation]
+
+
+def numpy_call(case: Case, tensors: dict[str, Tensor]) -> Call | None:
+    """None where NumPy has no such type or operation."""
+    if any(tensor.dtype == torch.bfloat16 for tensor in tensors.values()):
+        return None
+    arrays = {role: tensor.numpy() for role, tensor in tensors.items()}
+    absent = np.empty(0)
+    x, index, source, mask = (arrays.get(r, absent) for r in ("x", "index", "source", "mask"))
+    dim = case.dim
+    key: tuple[Any, ...] = (*[slice(None)] * dim, index)
+    if "second_index" in arrays:
+        key = _keys(case, index, arrays["second_index"])
+    elif index.ndim > 1:  # the other axis counts through its positions
+        key = tuple(
+            index if d == dim else own for d, own in enumerate(np.indices(index.shape, sparse=True))
+        )
+    if case.operation == "bincount":
+        return lambda: np.bincount(index, arrays.get("source"))
+    if case.reduction != "none":  # ufunc.at always includes the old value
+        ufunc = {"sum": np.add, "prod": np.multiply}.get(case.reduction)
+        return partial(ufunc.at, x, key, source) if ufunc else None
+    calls: dict[str, Call] = {
+        "index": lambda: x[key],
+        "index_put": lambda: x.__setitem__(key, source),
+        "index_select": lambda: x.take(index, dim),
+        "index_copy": lambda: x.__setitem__(key, source),
+        "index_fill": lambda: x.__setitem__(key, 1),
+        "gather": lambda: x[key],
+        "scatter": lambda: x.__setitem__(key, source),
+        "take": lambda: x.take(index),
+        "put": lambda: x.put(index, source),
+        "take_along_dim": lambda: np.take_along_axis(x, index, dim),
+        "put_along_dim": lambda: np.put_along_axis(x, index, source, dim),
+        "masked_select": lambda: x[mask],
+        "masked_fill": lambda: np.putmask(x, mask, 1),
+        "masked_scatter": lambda: np.place(x, mask, source),
+        "nonzero": x.nonzero,
+        "count_nonzero": lambda: np.count_nonzero(x),
+        "count_nonzero_dim": lambda: np.count_nonzero(x, dim),
+        "copy": x.copy,
+        "flip": lambda: np.flip(x, dim).copy(),
+        "roll": lambda: np.roll(x, SHIFT, dim),
+        "repeat_interleave": lambda: x.repeat(index, dim),
+    }
+    return calls.get(case.operation)

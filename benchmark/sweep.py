@@ -1,7 +1,8 @@
-"""Times idx beside PyTorch, in the same mode, on the cases of cases.py.
+"""Times idx beside PyTorch, in the same mode, on the cases of cases.py; on the host, NumPy too.
 
-A ratio is PyTorch's time over idx's, and the worst come last. Results that involve no arithmetic
-and no race are also compared. The exit status is 1 if one differs or if an idx call fails.
+A ratio is the faster peer's time over idx's, and the worst come last. Results that involve no
+arithmetic and no race are also compared with PyTorch's. The exit status is 1 if one differs or if
+an idx call fails.
 """
 
 from __future__ import annotations
@@ -20,12 +21,12 @@ import idx
 import torch
 
 from cases import CASES, Case
-from spellings import Call, idx_call, torch_call
+from spellings import Call, idx_call, numpy_call, torch_call
 from tensors import make_tensor
 
 BATCH_SECONDS = 0.004
 LARGE_BYTES = 1 << 31
-SLOWER = 1 / 1.1  # the ratio below which PyTorch is more than 10% faster
+SLOWER = 1 / 1.1  # the ratio below which a peer is more than 10% faster
 
 
 @dataclass
@@ -33,18 +34,22 @@ class Row:
     case: str
     idx_us: float | None = None
     torch_us: float | None = None
+    numpy_us: float | None = None
     failed: bool = False
     note: str = ""
 
     @property
     def ratio(self) -> float | None:
-        return self.torch_us / self.idx_us if self.torch_us and self.idx_us else None
+        peers = [us for us in (self.torch_us, self.numpy_us) if us]
+        return min(peers) / self.idx_us if peers and self.idx_us else None
 
     def __str__(self) -> str:
         def column(value: float | None, form: str) -> str:
             return "-" if value is None else format(value, form)
 
-        times = f"{column(self.idx_us, '.1f'):>10} {column(self.torch_us, '.1f'):>10}"
+        times = " ".join(
+            f"{column(us, '.1f'):>10}" for us in (self.idx_us, self.torch_us, self.numpy_us)
+        )
         return f"{self.case:52} {times} {column(self.ratio, '.2f'):>7}  {self.note}".rstrip()
 
 
@@ -74,8 +79,16 @@ class Sweep:
         if self.on_gpu:
             torch.cuda.synchronize()
 
+    def let_threads_rest(self) -> None:
+        """PyTorch's workers spin after a call, and would take cores from the next contender."""
+        for _ in range(0 if self.on_gpu else 100):
+            spent = time.process_time()
+            time.sleep(0.002)
+            if time.process_time() - spent < 0.0005:
+                return
+
     def microseconds(self, call: Call) -> float:
-        """The time of a call that has already run once."""
+        """A slow call is timed once, so it should have run before if it has a first-time cost."""
         once = self.batch(call, 1)
         if once > 5 * BATCH_SECONDS:
             return once * 1e6
@@ -90,6 +103,7 @@ class Sweep:
 
         # An assignment can be repeated, so PyTorch must leave the destination as idx did.
         got = torch.from_dlpack(ours()).clone()
+        self.let_threads_rest()
         row.idx_us = self.microseconds(ours)
         self.status.rethrow()
 
@@ -104,6 +118,8 @@ class Sweep:
             row.note = "PyTorch: " + str(refusal).splitlines()[0][:60]
         finally:
             torch.use_deterministic_algorithms(False)
+        if not self.on_gpu and (in_numpy := numpy_call(case, tensors)):
+            row.numpy_us = self.microseconds(in_numpy)
 
     def run(self, case: Case) -> Row:
         row = Row(case.name)
@@ -129,7 +145,7 @@ def summarise(rows: list[Row], worst: int) -> None:
         mean = statistics.geometric_mean(ratio for ratio, _ in ratios)
         behind = sum(ratio < SLOWER for ratio, _ in ratios)
         print(f"{len(ratios)} ratios, geometric mean {mean:.2f}; ", end="")
-        print(f"PyTorch is over 10% faster in {behind}")
+        print(f"a peer is over 10% faster in {behind}")
     for row in rows:
         if row.failed:
             print(row)
@@ -154,7 +170,7 @@ def main() -> None:
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     sweep = Sweep(options.device)
     print(f"{sweep.description}, PyTorch {torch.__version__}")
-    print(f"{'case':52} {'idx us':>10} {'torch us':>10} {'ratio':>7}")
+    print(f"{'case':52} {'idx us':>10} {'torch us':>10} {'numpy us':>10} {'ratio':>7}")
     rows: list[Row] = []
     try:
         for case in cases:
