@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <catch2/catch_template_test_macros.hpp>
+#include <numeric>
 
 #include "support/reducing.hpp"
 
@@ -69,6 +71,65 @@ TEST_CASE("few slots take many elements, or short rows", "[strategies]") {
   for (const auto kind : {spread::uniform, spread::hot, spread::padded}) {
     check_writes({37}, 0, random_indices(300'001, 37, kind));
     check_writes({37, 5}, 0, random_indices(70'001, 37, kind));
+  }
+}
+
+TEST_CASE("threads take a crowded owner's contributions in relay", "[strategies]") {
+  for (const auto kind : {spread::uniform, spread::hot, spread::zipf, spread::padded}) {
+    check_writes({3}, 0, random_indices(400'003, 3, kind));
+    check_writes({2, 9}, 0, random_indices(90'001, 2, kind));
+    check_writes({40'000}, 0, random_indices(200'003, 200, kind));  // all in one bucket
+  }
+  // Slots that begin, end or are rare within a leg.
+  auto rows = random_indices(300'007, 5);
+  std::sort(rows.begin(), rows.begin() + 200'000);
+  for (size_t i = 7; i < rows.size(); i += 1171) rows[i] = 5;
+  check_writes({7}, 0, rows);
+}
+
+TEST_CASE("wide rows are updated where they lie, whatever their runs", "[strategies]") {
+  for (const auto kind : {spread::uniform, spread::zipf, spread::hot, spread::padded}) {
+    check_writes({6000, 47}, 0, random_indices(9001, 6000, kind));
+  }
+}
+
+TEST_CASE("a NaN from rows that are updated where they lie is the plain one", "[strategies]") {
+  const integers shape{6000, 47};
+  for (const auto kind : {spread::uniform, spread::hot}) {
+    const auto rows = random_indices(9001, shape[0], kind);
+    const auto at = reference::slices(shape, 0, rows);
+    const auto old = numbers<float>(size_of(shape), flavour::special);
+    const auto values = numbers<float>(size_of(at.shape), flavour::special, 2);
+    for (const auto& v : variants()) {
+      const tensor<float> x{shape, old};
+      idx::index_add(v.executor, x, 0, indices(rows), tensor<float>{at.shape, values});
+      CHECK_BITS(x, reduced<float>(old, at, values));
+    }
+  }
+}
+
+TEMPLATE_TEST_CASE("a filter carries elements of each size", "[strategies]", uint8_t, idx::half,
+                   double) {
+  const auto rows = random_indices(100'003, 30'000, spread::padded);
+  const auto old = numbers<TestType>(30'000);
+  const auto values = numbers<TestType>(std::ssize(rows), flavour::rough, 2);
+  for (const auto& v : variants()) {
+    INFO(v.name);
+    const auto x = vector_of<TestType>(old);
+    idx::index_copy(v.executor.bounds(idx::bounds::pad), x, 0, indices(rows),
+                    vector_of<TestType>(values));
+    CHECK_BITS(x, assigned(old, flat(rows), values));
+  }
+}
+
+TEST_CASE("a sorted index's longest group decides whether it has runs", "[strategies]") {
+  for (const int64_t longest : {256, 257}) {
+    for (const int64_t start : {0, 127, 128, 511, 50'000 - 130, 100'000 - 257}) {
+      integers rows(100'000);
+      std::iota(rows.begin(), rows.end(), 0);
+      std::fill_n(rows.begin() + start, longest, start);
+      check_writes({100'000}, 0, rows);
+    }
   }
 }
 

@@ -1,49 +1,86 @@
 // Indexed assignment, in which the last of several rows for one slot wins.
 #pragma once
 
-#include "grouping.hpp"
 #include "owners.hpp"
 
 namespace idx::detail::host {
 
 inline void assign_rows(const addressing& a, const strip& columns, const places& table,
                         const places& dense, int64_t count) {
+  if (columns.width == 1) {
+    return move_items(table + columns.in_table, dense + columns.in_dense, count, a.item,
+                      element_prefetch_distance(a.batch_slots * a.item));
+  }
   move_rows(in_table(columns, table), in_dense(columns, dense), count, columns.width, a.item,
             a.batch_slots);
 }
 
 // Every row is written, in order.
 inline void assign_owned(context& c, const addressing& a) {
-  feed_in_place(c, a, a.item, c.settings.unique, false,
+  survey index{c, a};
+  feed_in_place(c, a, index, a.item, c.settings.unique,
                 [&](const contributions& block, const strip& columns) {
                   int64_t spare[block_size];
                   assign_rows(a, columns, rows_of(a, block, spare), block.source, block.size);
                 });
 }
 
+inline constexpr int64_t no_winner = INT64_MIN;
+
+// For each slot, the offset in the source of its last row.
+inline const int64_t* find_winners(context& c, const addressing& a) {
+  survey index{c, a};
+  const owners team{c, a, index, 0, c.lanes_for(a.positions.size, work_per_index), false};
+  auto* winners = c.scratch_for<int64_t>(a.slots.size);
+  const int64_t ahead = element_prefetch_distance(a.batch_slots * 8 / team.size());
+  c.parallel(team.size(), [&](int64_t owner) {
+    const range own = team.slots_of(owner);
+    std::fill(winners + own.begin, winners + own.end, no_winner);
+    team.feed(owner, [&](const contributions& block) {
+      int64_t offsets[block_size];
+      block.source.visit([&](const auto source) {
+        for (int64_t i = 0; i < block.size; ++i) offsets[i] = source[i] - a.dense;
+      });
+      move_items({reinterpret_cast<byte*>(winners + block.base), 8, block.slots},
+                 stepped{reinterpret_cast<byte*>(offsets), 8}, block.size, 8, ahead);
+    });
+  });
+  return winners;
+}
+
 // Only the winners are written.
-inline void assign_grouped(context& c, const addressing& a) {
-  const grouping groups{c, a};
+inline void assign_winners(context& c, const addressing& a) {
+  const int64_t* const winners = find_winners(c, a);
   const strips all{a, widest_to_move(a.item)};
   const int64_t work = all.widest() * a.item + work_per_index;
-  c.split(groups.size(), all.size() * work, [&](range part) {
-    int64_t slots[block_size];
-    int64_t winners[block_size];
-    int64_t count = 0;
-    const auto flush = [&] {
-      const places table = places_of(a.table, a.slots, slots, count, slots);
-      const places dense = places_of(a.dense, a.positions, winners, count, winners);
-      for (int64_t i = 0; i < all.size(); ++i) assign_rows(a, all[i], table, dense, count);
-      count = 0;
-    };
-    groups.for_each_group(part, [&](const group& g) {
-      if (g.entries.begin < part.begin) return;
-      slots[count] = g.slot;
-      winners[count] = groups.position_of(groups.entries()[g.entries.end - 1]);
-      if (++count == block_size) flush();
-    });
-    if (count > 0) flush();
+  const int64_t block = std::clamp(work_per_lane / work, int64_t{1}, block_size);
+  const int64_t blocks = divide_up(a.slots.size, block);
+  const int64_t far = a.positions.size;  // the source is what is read at random
+  c.split(blocks * all.size(), lesser(block, a.slots.size) * work, [&](range part) {
+    for (int64_t tile = part.begin; tile < part.end; ++tile) {
+      int64_t slots[block_size];
+      int64_t sources[block_size];
+      int64_t count = 0;
+      const int64_t first = tile % blocks * block;
+      for (int64_t slot = first; slot < lesser(first + block, a.slots.size); ++slot) {
+        slots[count] = slot;
+        sources[count] = winners[slot];
+        count += winners[slot] != no_winner ? 1 : 0;
+      }
+      const strip columns = all[tile / blocks];
+      move_rows(in_table(columns, places_of(a.table, a.slots, slots, count, slots)),
+                in_dense(columns, {a.dense, 1, sources}), count, columns.width, a.item, far);
+    }
   });
+}
+
+// Whether most rows would be overwritten, and each costs more to move than to note: because it is
+// wide, or because many lanes would have to fetch it out of order.
+inline bool suits_winners(const context& c, const addressing& a) {
+  if (c.settings.unique || a.positions.size < greater(2 * a.slots.size, 64)) return false;
+  return a.columns() * a.item >= cache_line ||
+         (!partition::can_carry(a, a.item) && a.batch_slots == a.slots.size &&
+          c.lanes_for(a.positions.size, work_per_index) > owners::most_that_filter);
 }
 
 // Whether each element can be stored as one word, which threads may race to do.
@@ -66,8 +103,9 @@ void store_racing(const listed table, const places source, int64_t count, int64_
 
 // Any of a slot's elements may win, so threads simply split the positions.
 inline void assign_racing(context& c, const addressing& a) {
-  const int64_t ahead = prefetch_distance(a.slots.size * a.item, a.item);
-  feed_in_place(c, a, a.item, true, false, [&](const contributions& block, const strip& /*all*/) {
+  const int64_t ahead = element_prefetch_distance(a.slots.size * a.item);
+  survey index{c, a};
+  feed_in_place(c, a, index, a.item, true, [&](const contributions& block, const strip& /*all*/) {
     int64_t spare[block_size];
     with_word(a.item, [&](auto word) {
       store_racing<decltype(word)>(rows_of(a, block, spare), block.source, block.size, ahead);
@@ -81,9 +119,7 @@ inline void run_assign(context& c, const addressing& a, bool relaxed) {
   if (relaxed && can_race(a) && c.settings.choose(route::atomic, racing_pays)) {
     return assign_racing(c, a);
   }
-  const bool sorting_pays = !c.settings.unique && a.columns() * a.item >= 2 * cache_line &&
-                            a.positions.size >= greater(2 * a.slots.size, 64);
-  c.settings.choose(route::owned, !sorting_pays) ? assign_owned(c, a) : assign_grouped(c, a);
+  c.settings.choose(route::owned, !suits_winners(c, a)) ? assign_owned(c, a) : assign_winners(c, a);
 }
 
 }  // namespace idx::detail::host

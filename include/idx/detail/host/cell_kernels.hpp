@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fold_traits.hpp"
-#include "movers.hpp"
+#include "row_loops.hpp"
 
 namespace idx::detail::host {
 
@@ -17,17 +17,44 @@ struct cells {
   int64_t width;
   int64_t item;
   const byte* identity;
-  int64_t ahead;     // the prefetch distance
+  int64_t ahead;     // the prefetch distance for single elements
+  bool far;          // whether to prefetch rows
+  bool needs_runs;   // or else a length need only tell that its slot has been touched
   int64_t base = 0;  // which the slots being added count from
+  // In a relay, each slot has its own place in the list, and its head spills one by one.
+  int64_t* next_item = nullptr;
+  uint8_t* head_left = nullptr;
 
   [[nodiscard]] stepped rows() const { return {states, width * item}; }
 
+  void clear(int64_t slot) const {
+    if (width > 1) return move_line({rows()[slot], item}, {identity, 0}, width, item);
+    copy_state(rows()[slot], identity);
+  }
+
+  void move_out(int64_t slot, byte* to) const {
+    copy_state(to, rows()[slot]);
+    clear(slot);
+  }
+
   [[gnu::noinline]] void spill(int64_t relative_slot) {
     const int64_t slot = base + relative_slot;
-    spilled_slots[spilled] = slot;
-    std::memcpy(spilled_states + spilled++ * width * item, rows()[slot],
-                static_cast<size_t>(width * item));
-    move_line({rows()[slot], item}, {identity, 0}, width, item);
+    if (next_item == nullptr) {
+      spilled_slots[spilled] = slot;
+      return move_out(slot, spilled_states + spilled++ * width * item);
+    }
+    move_out(slot, spilled_states + next_item[slot]++ * width * item);
+    const uint8_t left = head_left[slot];
+    head_left[slot] = left - (left > 0 ? 1 : 0);
+    lengths[slot] = left > 1 ? run_length - 1 : 0;
+  }
+
+ private:
+  IDX_MELT void copy_state(byte* to, const byte* from) const {
+    const int64_t bytes = width * item;
+    if (bytes == 4) return exact_mover<4>{}(to, from);
+    if (bytes == 8) return exact_mover<8>{}(to, from);
+    long_mover{bytes}(to, from);
   }
 };
 
@@ -66,62 +93,47 @@ void accumulate_elements(const Rule rule, cells& given, const int64_t* slots, co
     }
     return;
   }
-  for_each_prefetched(
-      count, given.ahead,
-      [&](int64_t i) IDX_MELT {
-        __builtin_prefetch(states + slots[i] * size_of<state>, 1);
-        __builtin_prefetch(lengths + slots[i], 1);
-      },
-      [&](int64_t i) IDX_MELT {
-        const int64_t slot = slots[i];
-        byte* const cell = states + slot * size_of<state>;
-        store(cell, joined(load<state>(cell), i));
-        if (__builtin_expect(++lengths[slot] == 0, 0)) given.spill(slot);
-      },
-      [&](int64_t i) IDX_MELT {
-        prefetch_stream<1>(slots + i);
-        prefetch_stream<1>(reinterpret_cast<const state*>(amounts) + i);
-      });
+  const auto add_all = [&](const auto& note) IDX_MELT {
+    for_each_prefetched(
+        count, given.ahead,
+        [&](int64_t i) IDX_MELT {
+          prefetch_far(states + slots[i] * size_of<state>);
+          prefetch_far(lengths + slots[i]);
+        },
+        [&](int64_t i) IDX_MELT {
+          const int64_t slot = slots[i];
+          byte* const cell = states + slot * size_of<state>;
+          store(cell, joined(load<state>(cell), i));
+          note(slot);
+        },
+        [&](int64_t i) IDX_MELT {
+          prefetch_stream<8>(slots + i);
+          prefetch_stream<8>(reinterpret_cast<const state*>(amounts) + i);
+        });
+  };
+  if (!given.needs_runs) return add_all([&](int64_t slot) IDX_MELT { lengths[slot] = 1; });
+  add_all([&](int64_t slot) IDX_MELT {
+    if (__builtin_expect(++lengths[slot] == 0, 0)) given.spill(slot);
+  });
 }
 
-template <int64_t Lanes, class Rule>
+// NaNs are made plain at once, so that these cells can be the destination itself.
+template <int64_t VectorBytes, class Rule>
 IDX_MELT inline void accumulate_rows(const Rule rule, cells& given, const int64_t* slots,
                                      const places amounts, int64_t count) {
   using state = typename Rule::state;
   constexpr int64_t item = size_of<state>;
-  cells own = given;
-  own.states = given.rows()[given.base];
-  own.lengths += given.base;
-  const int64_t ahead = std::clamp(2048 / (own.width * item), int64_t{2}, int64_t{24});
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t soon = lesser(i + ahead, count - 1);
-    const byte* const next_cell = own.rows()[slots[soon]];
-    const byte* const next_amount = amounts[soon];
-    byte* const cell = own.rows()[slots[i]];
-    const byte* const amount = amounts[i];
-    const auto join = [&](int64_t j) IDX_MELT {
-      store(cell + j * item,
-            rule.join(load<state>(cell + j * item), load<state>(amount + j * item)));
-    };
-    int64_t j = 0;
-    for (; j + Lanes <= own.width; j += Lanes) {
-      __builtin_prefetch(next_cell + j * item, 1);
-      __builtin_prefetch(next_amount + j * item);
-      for_lanes<Lanes>([&](int64_t k) IDX_MELT { join(j + k); });
-    }
-    __builtin_prefetch(next_cell + own.width * item - 1, 1);
-    __builtin_prefetch(next_amount + own.width * item - 1);
-    if constexpr (Lanes * item > 16) {
-      for (; j + 16 / item <= own.width; j += 16 / item) {
-        for_lanes<16 / item>([&](int64_t k) IDX_MELT { join(j + k); });
-      }
-    }
-    for (; j < own.width; ++j) {
-      join(j);
-      stay_scalar();
-    }
-    if (__builtin_expect(++own.lengths[slots[i]] == 0, 0)) given.spill(slots[i]);
-  }
+  const int64_t width = given.width;
+  uint8_t* const lengths = given.lengths + given.base;
+  for_each_row({given.rows()[given.base], width * item, slots}, width * item, amounts, width * item,
+               count, given.far, [&](int64_t i, byte* cell, const byte* amount) IDX_MELT {
+                 for_each_column<VectorBytes, item>(width, [&](int64_t j) IDX_MELT {
+                   store(cell + j * item,
+                         with_plain_nan(rule.join(load<state>(cell + j * item),
+                                                  load<state>(amount + j * item))));
+                 });
+                 if (__builtin_expect(++lengths[slots[i]] == 0, 0)) given.spill(slots[i]);
+               });
 }
 
 // Single elements must be contiguous.
@@ -132,7 +144,7 @@ void accumulate(const void* erased, isa level, cells& given, const int64_t* slot
   const Rule& rule = *static_cast<const Rule*>(erased);
   if (given.width == 1) return accumulate_elements(rule, given, slots, amounts.base, count);
   dispatch<item == 4 || item == 8 ? isa::avx512 : isa::baseline>(level, [&](auto tag) IDX_MELT {
-    accumulate_rows<decltype(tag)::vector_bytes / item>(rule, given, slots, amounts, count);
+    accumulate_rows<decltype(tag)::vector_bytes>(rule, given, slots, amounts, count);
   });
 }
 
@@ -197,6 +209,20 @@ struct cell_folder {
       if (!fold.rule.weighted) folder.take = nullptr;
     }
     return folder;
+  }
+
+  // The runs' results are contributions in their turn, to the cells that they came from.
+  void fold_spills(isa level, cells& space) const {
+    space.base = 0;
+    while (space.spilled > 0) {
+      for (int64_t i = 0, full_runs = space.spilled; i < full_runs; ++i) {
+        const int64_t slot = space.spilled_slots[i];
+        if (std::exchange(space.lengths[slot], 0) != 0) space.spill(slot);
+      }
+      const int64_t results = std::exchange(space.spilled, 0);
+      accumulate(rule, level, space, space.spilled_slots,
+                 stepped{space.spilled_states, space.rows().stride}, results);
+    }
   }
 
  private:

@@ -11,7 +11,9 @@
 #include "isa.hpp"
 #include "memory.hpp"
 
-namespace idx::detail::host {  // Any pool, borrowed; by default the shared one.
+namespace idx::detail::host {
+
+// Any pool, borrowed; by default the shared one.
 class pool_ref {
  public:
   pool_ref() = default;

@@ -4,43 +4,9 @@
 #include <optional>
 
 #include "movers.hpp"
+#include "shuffle.hpp"
 
 namespace idx::detail::host {
-
-// Copies a line of small items to contiguous memory, 16 bytes a step. The source is contiguous
-// too, but the items, or the parts of each, may run backwards.
-class line_shuffle {
- public:
-  line_shuffle(int64_t part, int64_t parts, bool parts_reversed, bool items_reversed)
-      : item_{part * parts}, backwards_{items_reversed} {
-    for (int64_t b = 0; b < item_; ++b) {
-      within_[b] = parts_reversed ? b % part - b / part * part : b;
-    }
-    lowest_ = parts_reversed ? part - item_ : 0;
-    for (int64_t b = 0; b < 16 / item_ * item_; ++b) {
-      const int64_t start = backwards_ ? 16 - (b / item_ + 1) * item_ : b / item_ * item_;
-      order_[b] = static_cast<uint8_t>(start + within_[b % item_] - lowest_);
-    }
-  }
-
-  void operator()(byte* to, const byte* from, int64_t count) const {
-    const int64_t each = 16 / item_;
-    const int64_t step = backwards_ ? -item_ : item_;
-    const int64_t steps = count * item_ < 16 ? 0 : (count * item_ - 16) / (each * item_) + 1;
-    shuffle_bytes(to, each * item_, from + lowest_ + (backwards_ ? item_ - 16 : 0), each * step,
-                  steps, order_);
-    for (int64_t i = steps * each; i < count; ++i) {
-      for (int64_t b = 0; b < item_; ++b) to[i * item_ + b] = from[i * step + within_[b]];
-    }
-  }
-
- private:
-  int64_t item_;
-  bool backwards_;
-  int64_t lowest_;           // an item's lowest byte, from its first part
-  int64_t within_[16] = {};  // where each byte of an item comes from, likewise
-  uint8_t order_[16] = {};
-};
 
 class tiled_copy {
  public:
@@ -67,6 +33,7 @@ class tiled_copy {
       std::swap(along_, across_);
       transposes_ = false;
     }
+    if (shuffle_) lead_ = prefetch_lead();
   }
 
   [[nodiscard]] int64_t tiles() const { return along_.tiles * across_.tiles * rest_.size; }
@@ -133,6 +100,15 @@ class tiled_copy {
     }
   }
 
+  // The hardware is slow to follow lines that run backwards. Long ones are prefetched further along
+  // themselves, and short ones some lines on.
+  [[nodiscard]] int64_t prefetch_lead() const {
+    constexpr int64_t distance = 4096;
+    const int64_t bytes = along_.extent * item_;
+    if (bytes > 8 * distance) return along_.stride[from] < 0 ? -distance : distance;
+    return divide_up(distance, bytes) * across_.stride[from];
+  }
+
   // Lines of the source that lie a power of two apart would evict each other while they are read,
   // so each is read once, into a buffer.
   void transpose(const offsets<3>& at, int64_t rows, int64_t count) const {
@@ -159,7 +135,7 @@ class tiled_copy {
       if (chosen.stride != 0) return move_where(level_, target, source, chosen, count, item_);
       if (*chosen.base == byte{0}) return;
     }
-    if (shuffle_) return (*shuffle_)(target.base, source.base, count);
+    if (shuffle_) return (*shuffle_)(level_, target.base, source.base, count, lead_);
     move_line(target, source, count, item_);
   }
 
@@ -169,6 +145,7 @@ class tiled_copy {
   axis along_;
   axis across_;
   layout<3> rest_;
+  int64_t lead_ = 0;
   bool transposes_ = false;
   std::optional<line_shuffle> shuffle_;
 };

@@ -57,8 +57,9 @@ class gathered_block {
 };
 
 // Where each stretch of positions reads all over a short stretch of the table, it would wait for
-// every line of it. So each block fetches its share of the stretch that comes next.
-inline void prefetch_next_stretch(const addressing& a, const strip& next, range block) {
+// every line of it. So each block fetches its share of the stretch that comes next. g++ would drop
+// a call that only prefetches.
+IDX_MELT inline void prefetch_next_stretch(const addressing& a, const strip& next, range block) {
   const int64_t bytes = a.batch_slots * a.slots.stride(0);
   const int64_t batch = block.begin / a.batch_positions;
   const bool is_batched = a.batch_positions < a.positions.size;

@@ -85,13 +85,20 @@ IDX_MELT inline void for_lanes(const Body& body) {
   for (int64_t i = 0; i < Count; ++i) body(i);
 }
 
-// The same for any count, `Lanes` at a time.
-template <int64_t Lanes = 16, class Body>
-IDX_MELT inline void vector_for(int64_t count, const Body& body) {
-  int64_t done = 0;
+// The same from `done` on, `Lanes` at a time while they fit below `count`. Returns where it
+// stopped.
+template <int64_t Lanes, class Body>
+IDX_MELT inline int64_t in_vectors(int64_t done, int64_t count, const Body& body) {
   for (; done + Lanes <= count; done += Lanes) {
     for_lanes<Lanes>([&](int64_t i) IDX_MELT { body(done + i); });
   }
+  return done;
+}
+
+// The same for any count.
+template <int64_t Lanes = 16, class Body>
+IDX_MELT inline void vector_for(int64_t count, const Body& body) {
+  int64_t done = in_vectors<Lanes>(0, count, body);
   for (; done < count; ++done) {
     body(done);
     stay_scalar();

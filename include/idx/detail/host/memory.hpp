@@ -13,6 +13,8 @@
 namespace idx::detail::host {
 
 inline constexpr int64_t cache_line = 64;
+// The hardware prefetches within a page, and would take another thread's lines from it.
+inline constexpr int64_t prefetcher_reach = 4096;
 
 // Keeps freed blocks, because faulting fresh pages in costs more than most calls do. It takes no
 // lock, so a fork cannot catch it held.

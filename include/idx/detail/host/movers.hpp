@@ -102,29 +102,41 @@ IDX_MELT inline void with_mover(int64_t bytes, const Body& body) {
   body(long_mover{bytes});
 }
 
+template <class To, class From, class Mover>
+IDX_MELT inline void move_each(const To to, const From from, int64_t count, const Mover move,
+                               int64_t ahead) {
+  constexpr bool writes_listed = std::same_as<To, listed>;
+  constexpr bool reads_listed = std::same_as<From, listed>;
+  for_each_prefetched(
+      count, ahead,
+      [&](int64_t i) IDX_MELT {
+        if (writes_listed) move.prefetch(to[i]);
+        if (reads_listed || !writes_listed) move.prefetch(from[i]);
+      },
+      [&](int64_t i) IDX_MELT { move(to[i], from[i]); },
+      [&]([[maybe_unused]] int64_t i) IDX_MELT {
+        if constexpr (writes_listed) {
+          prefetch_stream<8>(to.list + i);
+        } else if constexpr (reads_listed) {
+          prefetch_stream<8>(from.list + i);
+        }
+      });
+}
+
 template <class To, class From>
 [[gnu::noinline]] void move_between(const To target, const From source, int64_t count,
                                     int64_t bytes, int64_t ahead) {
-  constexpr bool writes_listed = std::same_as<To, listed>;
-  constexpr bool reads_listed = std::same_as<From, listed>;
-  const To to = target;  // local copies, which no store can change
-  const From from = source;
-  with_mover(bytes, [&](const auto move) IDX_MELT {
-    for_each_prefetched(
-        count, ahead,
-        [&](int64_t i) IDX_MELT {
-          if (writes_listed) move.prefetch(to[i]);
-          if (reads_listed || !writes_listed) move.prefetch(from[i]);
-        },
-        [&](int64_t i) IDX_MELT { move(to[i], from[i]); },
-        [&]([[maybe_unused]] int64_t i) IDX_MELT {
-          if constexpr (writes_listed) {
-            prefetch_stream<1>(to.list + i);
-          } else if constexpr (reads_listed) {
-            prefetch_stream<1>(from.list + i);
-          }
-        });
-  });
+  To to = target;  // local copies, which no store can change
+  From from = source;
+  // A plain gather or scatter of words needs no multiplication.
+  if constexpr (!std::same_as<To, From>) {
+    const auto move_words = [&](auto word) IDX_MELT {
+      to.stride = from.stride = sizeof word;
+      move_each(to, from, count, exact_mover<sizeof word>{}, ahead);
+    };
+    if (to.stride == bytes && from.stride == bytes && with_word(bytes, move_words)) return;
+  }
+  with_mover(bytes, [&](const auto move) IDX_MELT { move_each(to, from, count, move, ahead); });
 }
 
 // Moves in order, so the last of several items for one place stays. Listed places are prefetched.

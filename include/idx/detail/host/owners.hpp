@@ -4,7 +4,9 @@
 #include <optional>
 
 #include "partition.hpp"
+#include "sieve.hpp"
 #include "strips.hpp"
+#include "survey.hpp"
 #include "territories.hpp"
 
 namespace idx::detail::host {
@@ -16,43 +18,15 @@ struct contributions : slot_block {
 
 using contribution_sink = function_ref<const contributions&>;
 
-// Keeps the slots in `own`, and with them their positions, or else their contiguous `Word`s.
-// Returns how many, or -1 if a slot lies outside `valid`.
-template <class Word>
-int64_t keep_own(isa level, slot_block block, range own, range valid, int64_t* slots,
-                 const byte* words, byte* kept_words) {
-  return dispatch(level, [=](auto tag) IDX_MELT -> int64_t {
-    int64_t kept = 0;
-    int64_t i = 0;
-    for (; i + 64 <= block.size; i += 64) {
-      prefetch_stream<64>(block.slots + i);
-      prefetch_stream<64>(reinterpret_cast<const Word*>(words) + i);
-      if (!all_within(tag, block.slots + i, valid.begin, valid.end)) return -1;
-      const uint64_t bits = within_bits(tag, block.slots + i, own.begin, own.end);
-      if (bits == 0) continue;
-      compress<int64_t>(tag, reinterpret_cast<byte*>(slots + kept),
-                        reinterpret_cast<const byte*>(block.slots + i), bits);
-      compress<Word>(tag, kept_words + kept * size_of<Word>, words + i * size_of<Word>, bits);
-      kept += count_ones(bits);
-    }
-    for (; i < block.size; ++i) {
-      if (!valid.holds(block.slots[i])) return -1;
-      slots[kept] = block.slots[i];
-      store(kept_words + kept * size_of<Word>, load<Word>(words + i * size_of<Word>));
-      kept += own.holds(block.slots[i]) ? 1 : 0;
-    }
-    return kept;
-  });
-}
-
 class owners {
  public:
   // Up to this many lanes do best by each reading the whole index, and keeping what is its own.
   static constexpr int64_t most_that_filter = 3;
 
   // With `shared`, any task may take any slot's contributions.
-  owners(context& c, const addressing& a, int64_t source_item, int64_t lanes, bool shared)
-      : c_{c}, a_{a}, source_item_{source_item} {
+  owners(context& c, const addressing& a, survey& index, int64_t source_item, int64_t lanes,
+         bool shared)
+      : c_{c}, a_{a}, index_{index}, source_item_{source_item} {
     const int64_t batches = a.positions.size / a.batch_positions;
     if (shared || (lanes == 1 && !localises())) {
       divide_positions(a, reserve(c, lanes), lanes);
@@ -66,10 +40,8 @@ class owners {
 
   [[nodiscard]] int64_t size() const { return size_; }
 
-  [[nodiscard]] bool has_checked() const { return checked_; }
-
   // Whether an owner that has been fed knows that every index is good.
-  [[nodiscard]] bool sees_all() const { return checked_ || filters_ || size_ == 1; }
+  [[nodiscard]] bool sees_all() const { return filters_ || size_ == 1; }
 
   // How many owners have lower slots.
   [[nodiscard]] int64_t rank_of(int64_t owner) const { return dealt_ ? buckets_[owner] : owner; }
@@ -80,24 +52,25 @@ class owners {
     return {dealt_->first_slot(bucket), lesser(dealt_->first_slot(bucket + 1), a_.slots.size)};
   }
 
-  [[nodiscard]] int64_t most_contributions(int64_t owner) const {
-    return (dealt_ ? dealt_->entries_of(buckets_[owner]) : territories_[owner].positions).size();
-  }
+  [[nodiscard]] int64_t most_contributions(int64_t owner) const { return input_of(owner).size(); }
 
   void feed(int64_t owner, contribution_sink sink) const {
-    if (dealt_) return feed_bucket(*dealt_, buckets_[owner], sink);
+    feed(owner, {0, most_contributions(owner)}, sink);
+  }
+
+  // Only a stretch of the owner's `most_contributions`.
+  void feed(int64_t owner, range stretch, contribution_sink sink) const {
+    const int64_t first = input_of(owner).begin;
+    const range wanted{first + stretch.begin, first + stretch.end};
+    if (dealt_) return feed_bucket(*dealt_, buckets_[owner], wanted, sink);
     const range own = slots_of(owner);
-    slot_reader reader{c_, a_};
-    // The filter checks as it goes. After one stray index, it leaves that to the reader.
-    bool trusting = filters_ && reader.is_plain();
-    for_each_block(territories_[owner].positions, [&](range part) {
+    slot_reader reader{c_, a_, index_.is_within_axes()};
+    for_each_block(wanted, [&](range part) {
       int64_t spare[block_size];
       const places source = places_of(a_.dense, a_.positions, part, spare);
-      trusting = trusting && feed_own(reader.read_unchecked(part), own, 0, source, sink);
-      if (trusting) return;
       const slot_block block = filters_ ? reader.read(part) : reader.read_relative(part);
       if (filters_ || block.has_gaps) {
-        feed_own(block, own, left_out, source, sink);
+        feed_own(block, own, source, sink);
       } else {
         sink(contributions{block, source});
       }
@@ -105,6 +78,10 @@ class owners {
   }
 
  private:
+  [[nodiscard]] range input_of(int64_t owner) const {
+    return dealt_ ? dealt_->entries_of(buckets_[owner]) : territories_[owner].positions;
+  }
+
   // Whether the slots miss every cache, and are hit often enough for buckets that fit one to pay.
   [[nodiscard]] bool localises() const {
     return a_.batch_slots * a_.item >= cached_bytes && 2 * a_.positions.size >= a_.slots.size &&
@@ -117,23 +94,22 @@ class owners {
   }
 
   void divide_by_index(context& c, int64_t lanes) {
-    std::optional<index_sample> sample;
-    if (index_sample::suits(a_)) sample.emplace(c, a_);
-    if (sample && sample->ascends() && slots_ascend(c, a_)) {
-      checked_ = true;
+    if (index_.ascends()) {
       divide_ascending(c, a_, reserve(c, lanes * tasks_per_lane), lanes * tasks_per_lane);
     } else if (lanes <= most_that_filter && !localises()) {
+      std::optional<index_sample> sample;
       // A filter takes half as long as the plain loop, so it gains nothing on a short index.
-      if (!sample && a_.columns() == 1) lanes = 1;
+      if (a_.positions.size < 64 * 1024 && a_.columns() == 1) lanes = 1;
+      if (lanes > 1 && index_sample::suits(a_)) sample.emplace(c, a_);
       filters_ = lanes > 1;
       divide_slots(a_, sample ? &*sample : nullptr, reserve(c, lanes), lanes);
     } else {
       deal(c, lanes);
+      index_.note_checked();
     }
   }
 
   void deal(context& c, int64_t lanes) {
-    checked_ = true;
     carries_ = partition::can_carry(a_, source_item_);
     const int for_cache = bits_to_number(divide_up(a_.slots.size * a_.item, near_bytes / 4));
     const int bucket_bits = greater(bits_to_number(lanes) + 3, lesser(for_cache, 10));
@@ -147,31 +123,31 @@ class owners {
     });
   }
 
-  // Feeds nothing, and returns false, if a slot is below `lowest` or past the last.
-  bool feed_own(slot_block block, range own, int64_t lowest, places source,
-                contribution_sink sink) const {
+  void feed_own(slot_block block, range own, places source, contribution_sink sink) const {
     alignas(cache_line) int64_t slots[block_size];
     alignas(cache_line) int64_t words[block_size];
     auto* kept = reinterpret_cast<byte*>(words);
     const int64_t item = source_item_;
-    const bool by_value = (item == 4 || item == 8) && a_.columns() == 1 && source.list == nullptr &&
-                          source.stride == item;
+    const bool by_value = (item == 2 || item == 4 || item == 8) && a_.columns() == 1 &&
+                          source.list == nullptr && source.stride == item;
     const int64_t* list = source.list != nullptr ? source.list : counting_to<block_size>.data();
-    if (!by_value && source.list == nullptr && source.stride > 0 && source.stride <= 2) {
-      prefetch_item(source.base + 2 * block_size * source.stride, block_size * source.stride);
+    if (source.list == nullptr && source.stride == 1) {
+      prefetch_item(source.base + 2 * block_size, block_size);
     }
-    const auto keep = by_value && item == 4 ? keep_own<uint32_t> : keep_own<int64_t>;
-    const int64_t count = keep(c_.level, block, own, {lowest, a_.slots.size}, slots,
-                               by_value ? source.base : reinterpret_cast<const byte*>(list), kept);
+    const auto keep = !by_value || item == 8 ? keep_own<int64_t>
+                      : item == 4            ? keep_own<uint32_t>
+                                             : keep_own<uint16_t>;
+    const byte* const words_in = by_value ? source.base : reinterpret_cast<const byte*>(list);
+    const int64_t count = keep(c_.level, block.slots, words_in, block.size, own, {slots, kept});
     if (count > 0) {
       sink({{slots, count, false},
             by_value ? stepped{kept, item} : places{source.base, source.stride, words}});
     }
-    return count >= 0;
   }
 
-  void feed_bucket(const partition& dealt, int64_t bucket, contribution_sink sink) const {
-    for_each_block(dealt.entries_of(bucket), [&](range part) {
+  void feed_bucket(const partition& dealt, int64_t bucket, range entries,
+                   contribution_sink sink) const {
+    for_each_block(entries, [&](range part) {
       alignas(cache_line) int64_t slots[block_size];
       const slot_block block{slots, part.size(), false};
       if (carries_) {
@@ -187,12 +163,12 @@ class owners {
 
   const context& c_;
   const addressing& a_;
+  survey& index_;
   int64_t source_item_;
   int64_t size_ = 0;
   territory* territories_ = nullptr;
   std::optional<partition> dealt_;  // stands in for the territories
   int64_t* buckets_ = nullptr;      // each owner's
-  bool checked_ = false;
   bool filters_ = false;
   bool carries_ = false;
 };
@@ -202,17 +178,17 @@ inline bool fills_lanes(int64_t independent, int64_t lanes) {
   return independent >= 4 * lanes || independent % lanes == 0;
 }
 
-// Checks the indices unless `checked`, then feeds every strip of every contribution to `sink`.
+// Checks the indices, then feeds every strip of every contribution to `sink`.
 // Those for one slot come in order, on one thread, unless `shared`.
-inline void feed_in_place(context& c, const addressing& a, int64_t source_item, bool shared,
-                          bool checked, function_ref<const contributions&, const strip&> sink) {
+inline void feed_in_place(context& c, const addressing& a, survey& index, int64_t source_item,
+                          bool shared, function_ref<const contributions&, const strip&> sink) {
   const strips all{a, widest_to_move(a.item)};
   const int64_t work = all.widest() * a.item + work_per_index;
   const int64_t lanes = c.lanes_for(a.positions.size * all.size(), work);
   const int64_t teams = lanes > 1 && fills_lanes(all.size(), lanes) ? lanes : 1;
-  const owners team{c, a, source_item, teams > 1 ? 1 : lanes, shared};
+  const owners team{c, a, index, source_item, teams > 1 ? 1 : lanes, shared};
   const bool one_read = lanes == 1 && a.positions.size <= block_size;
-  if (!checked && !one_read && !team.has_checked()) run_check(c, a);
+  if (!one_read) index.check();
   c.parallel(teams * team.size(), [&](int64_t task) {
     const range own = share(all.size(), teams, teams > 1 ? task : 0);
     // Strips that lie within a row go together. Those outside it each have their own memory.

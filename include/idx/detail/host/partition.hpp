@@ -7,8 +7,6 @@
 
 namespace idx::detail::host {
 
-inline int bits_to_number(int64_t count) { return bit_width(static_cast<uint64_t>(count - 1)); }
-
 // An entry holds a payload in its low bits, and above them as much of its slot as fits, which is
 // at least what its bucket does not tell. Building one checks every index.
 class partition {
@@ -68,7 +66,7 @@ class partition {
   void unpack(isa level, int64_t bucket, range part, int64_t* slots, Payload* payloads) const {
     dispatch(level, [=, own = *this](auto /*isa*/) IDX_MELT {
       const uint64_t* entries = own.entries_ + part.begin;
-      vector_for(part.size(), [&](int64_t i) IDX_MELT {
+      streaming_for(entries, part.size(), [&](int64_t i) IDX_MELT {
         slots[i] = own.slot_of(bucket, entries[i]);
         payloads[i] = static_cast<Payload>(own.position_of(entries[i]));
       });

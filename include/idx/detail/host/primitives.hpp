@@ -53,19 +53,6 @@ IDX_MELT inline bool all_within(Tag /*isa*/, const int64_t* values, int64_t begi
   return signs >> 63 == 0;
 }
 
-// Bit i is set if value i lies in [begin, end).
-template <class Tag>
-IDX_MELT inline uint64_t within_bits(Tag /*isa*/, const int64_t* values, int64_t begin,
-                                     int64_t end) {
-  uint64_t bits = 0;
-  for (int i = 63; i >= 0; --i) {
-    const bool within = static_cast<uint64_t>(values[i]) - static_cast<uint64_t>(begin) <
-                        static_cast<uint64_t>(end - begin);
-    bits = 2 * bits + (within ? 1 : 0);
-  }
-  return bits;
-}
-
 // Packs the chosen words. All 64 may be read, and as many places written.
 template <class Word, class Tag>
 IDX_MELT inline void compress(Tag /*isa*/, byte* to, const byte* from, uint64_t bits) {
@@ -100,19 +87,6 @@ IDX_MELT inline void store_chosen(Tag /*isa*/, byte* to, const byte* from, uint6
   return _mm512_test_epi8_mask(all, all);
 }
 
-[[IDX_AVX2]] inline uint64_t within_bits(isa_tag<isa::avx2> /*isa*/, const int64_t* values,
-                                         int64_t begin, int64_t end) {
-  uint64_t bits = 0;
-  IDX_UNROLLED
-  for (int i = 0; i < 64; i += 4) {
-    const __m256i part = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(values + i));
-    const __m256i signs = _mm256_andnot_si256(_mm256_sub_epi64(part, _mm256_set1_epi64x(begin)),
-                                              _mm256_sub_epi64(part, _mm256_set1_epi64x(end)));
-    bits |= static_cast<uint64_t>(_mm256_movemask_pd(_mm256_castsi256_pd(signs))) << i;
-  }
-  return bits;
-}
-
 [[IDX_AVX512]] inline bool all_within(isa_tag<isa::avx512> /*isa*/, const int64_t* values,
                                       int64_t begin, int64_t end) {
   __m512i furthest = _mm512_setzero_si512();
@@ -122,17 +96,6 @@ IDX_MELT inline void store_chosen(Tag /*isa*/, byte* to, const byte* from, uint6
     furthest = _mm512_maskz_max_epu64(0xff, furthest, part);
   }
   return _mm512_cmpge_epu64_mask(furthest, _mm512_set1_epi64(end - begin)) == 0;
-}
-
-[[IDX_AVX512]] inline uint64_t within_bits(isa_tag<isa::avx512> /*isa*/, const int64_t* values,
-                                           int64_t begin, int64_t end) {
-  uint64_t bits = 0;
-  IDX_UNROLLED
-  for (int i = 0; i < 64; i += 8) {
-    const __m512i part = _mm512_sub_epi64(_mm512_loadu_si512(values + i), _mm512_set1_epi64(begin));
-    bits |= uint64_t{_mm512_cmplt_epu64_mask(part, _mm512_set1_epi64(end - begin))} << i;
-  }
-  return bits;
 }
 
 // For each choice among the words of an AVX2 vector, their 32-bit lanes in order, a byte each.
@@ -147,6 +110,16 @@ inline constexpr auto packing_orders = [] {
   return orders;
 }();
 
+// `compress` for one AVX2 vector.
+template <class Word>
+[[IDX_AVX2]] inline void pack_vector(void* to, const void* from, uint64_t choice) {
+  const auto order = static_cast<long long>(packing_orders<32 / sizeof(Word)>[choice]);
+  const __m256i words = _mm256_loadu_si256(static_cast<const __m256i*>(from));
+  _mm256_storeu_si256(
+      static_cast<__m256i*>(to),
+      _mm256_permutevar8x32_epi32(words, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(order))));
+}
+
 template <class Word>
   requires(sizeof(Word) >= 4)
 [[IDX_AVX2]] inline void compress(isa_tag<isa::avx2> /*isa*/, byte* to, const byte* from,
@@ -154,13 +127,8 @@ template <class Word>
   constexpr int lanes = 32 / sizeof(Word);
   IDX_UNROLLED
   for (int i = 0; i < 64 / lanes; ++i, bits >>= lanes, from += 32) {
-    const uint64_t choice = bits & low_bits(lanes);
-    const auto order = static_cast<long long>(packing_orders<lanes>[choice]);
-    const __m256i words = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
-    _mm256_storeu_si256(
-        reinterpret_cast<__m256i*>(to),
-        _mm256_permutevar8x32_epi32(words, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(order))));
-    to += count_ones(choice) * size_of<Word>;
+    pack_vector<Word>(to, from, bits & low_bits(lanes));
+    to += count_ones(bits & low_bits(lanes)) * size_of<Word>;
   }
 }
 
@@ -199,26 +167,6 @@ template <class Word>
     } else {
       _mm512_mask_storeu_epi64(to + 64 * i, static_cast<__mmask8>(choice), words);
     }
-  }
-}
-
-// For each step, byte i of 16 in `to` becomes byte `order[i]` of 16 in `from`.
-[[IDX_AVX2]] inline void shuffle_bytes(byte* to, int64_t to_step, const byte* from,
-                                       int64_t from_step, int64_t steps, const uint8_t* order) {
-  const __m128i pattern = _mm_loadu_si128(reinterpret_cast<const __m128i*>(order));
-  for (int64_t i = 0; i < steps; ++i) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i * from_step));
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(to + i * to_step),
-                     _mm_shuffle_epi8(bytes, pattern));
-  }
-}
-
-#else
-
-inline void shuffle_bytes(byte* to, int64_t to_step, const byte* from, int64_t from_step,
-                          int64_t steps, const uint8_t* order) {
-  for (int64_t i = 0; i < steps; ++i) {
-    for (int b = 0; b < 16; ++b) to[i * to_step + b] = from[i * from_step + order[b]];
   }
 }
 

@@ -8,15 +8,25 @@
 
 namespace idx::detail::host {
 
-enum class strategy : uint8_t { grouped, in_cells, in_place, in_place_checked };
+enum class strategy : uint8_t { grouped, in_cells, in_table_cells, in_place };
 
 // What a fold allows.
 struct freedoms {
   bool cells;
   bool in_place;
+  bool in_vectors;   // the loop in place has a vector form
+  bool keeps_state;  // an element is its own state, so the loop in place converts nothing
   bool any_order;
   int64_t state_item;
 };
+
+// The results of wider rows' runs would take more than a reduction's share of scratch.
+inline constexpr int64_t widest_cell_bytes = 1024;
+
+// Up to a few lanes read the source in order. More take it bucket by bucket.
+inline bool has_few_lanes(const context& c, const addressing& a) {
+  return cell_reduction::lanes_for(c, a) <= owners::most_that_filter || a.outer.size > 1;
+}
 
 // A loop over the columns one by one, which only short rows or tiny calls can afford.
 inline bool suits_plain_loop(const addressing& a) {
@@ -24,36 +34,74 @@ inline bool suits_plain_loop(const addressing& a) {
   return narrow || a.positions.size * a.columns() <= 256;
 }
 
+// Whether wide rows are best updated as they come. A sort would spare each slot's later visits to
+// memory, but costs as much as moving a few lines for each row.
+inline bool suits_streaming(const context& c, const addressing& a, survey& index) {
+  if (a.inner.size < 8 || a.inner.rank > 1 || a.inner.stride(0, addressing::in_table) != a.item)
+    return false;
+  if (!has_few_lanes(c, a)) return index.ascends() && index.finds_single_runs();
+  const int64_t row = a.inner.size * a.item;
+  const int64_t revisits = a.positions.size - a.slots.size;
+  return a.slots.size * row <= cached_bytes ||
+         revisits * row <= 3 * cache_line * a.positions.size || index.ascends();
+}
+
 // Cells cost a pass over the destination. Wide rows repay it only while they stay in cache, and
 // the source is read in order.
 inline bool suits_cells(const context& c, const addressing& a, int64_t state_item) {
   if (strips::lie_along_outer(a)) return false;
   if (a.inner.size == 1) return a.slots.size <= 8 * a.positions.size;
-  // Owners that skip each other's rows lose the hardware's prefetch of the source.
-  const int64_t most_lanes = a.inner.size * a.item < cache_line ? owners::most_that_filter : 1;
-  if (cell_reduction::lanes_for(c, a) > most_lanes && a.outer.size == 1) return false;
+  const int64_t row = a.inner.size * state_item;
+  const int64_t lanes = cell_reduction::lanes_for(c, a);
+  if (!has_few_lanes(c, a) && !relay::has_few_heads(a.positions.size, a.slots.size, row, lanes)) {
+    return false;
+  }
   if (a.inner.size < 8) return a.slots.size <= 2 * a.positions.size;
-  return state_item == a.item && a.inner.size <= block_size &&
-         a.positions.size >= 4 * a.slots.size &&
-         a.slots.size * a.inner.size * state_item <= 8 * near_bytes;
+  return state_item == a.item && a.inner.size <= block_size && row <= widest_cell_bytes &&
+         a.positions.size >= 4 * a.slots.size && a.slots.size * row <= 8 * near_bytes;
 }
 
-inline strategy fastest_owned(context& c, const addressing& a, freedoms allowed, bool forced) {
-  const bool in_place = allowed.in_place && (forced || suits_plain_loop(a));
-  const bool cells = allowed.cells && (forced || suits_cells(c, a, allowed.state_item));
+// Rows that follow each other in the table can be their own cells, for a counter each.
+inline bool suits_table_cells(const context& c, const addressing& a) {
+  const int64_t row = a.inner.size * a.item;
+  return a.inner.size > 1 && a.inner.size <= block_size && row <= widest_cell_bytes &&
+         a.outer.size == 1 && a.inner.rank == 1 &&
+         a.inner.stride(0, addressing::in_table) == a.item && a.slots.rank == 1 &&
+         a.slots.stride(0) == row && a.slots.size <= 8 * a.positions.size && has_few_lanes(c, a);
+}
+
+// Whether the loop in place beats cells, which cost a counter for each update and a pass over the
+// slots. It must first read the whole index, which pays only outside the nearest caches.
+inline bool beats_cells(const context& c, const addressing& a, survey& index, freedoms allowed) {
+  if (a.positions.size < (a.inner.size == 1 ? 1 : 4) * a.slots.size) return true;
+  if (!allowed.keeps_state) return false;
+  if (index.ascends()) return index.finds_single_runs();
+  const bool is_far = a.batch_slots * a.inner.size * a.item >= near_bytes / 4;
+  return a.positions.size <= 16 * a.slots.size && has_few_lanes(c, a) && is_far;
+}
+
+inline strategy fastest_owned(context& c, const addressing& a, survey& index, freedoms allowed,
+                              bool forced) {
+  const bool in_place = allowed.in_place && (forced || suits_plain_loop(a) ||
+                                             (allowed.in_vectors && suits_streaming(c, a, index)));
   if (in_place && (a.batch_positions <= run_length || c.settings.unique)) return strategy::in_place;
   if (c.settings.unique && !forced) return strategy::grouped;
-  const bool crowded = a.positions.size >= (a.inner.size == 1 ? 1 : 4) * a.slots.size;
-  if (cells && crowded) return strategy::in_cells;
-  if (in_place && allowed.any_order) return strategy::in_place;
-  if (in_place && census_finds_single_runs(c, a)) return strategy::in_place_checked;
+  const bool cells = allowed.cells && (forced || suits_cells(c, a, allowed.state_item));
+  if (in_place && (!cells || beats_cells(c, a, index, allowed))) {
+    if (allowed.any_order || index.finds_single_runs()) return strategy::in_place;
+  }
+  const bool is_small = a.slots.size * a.inner.size * a.item <= near_bytes;
+  if (in_place && allowed.cells && allowed.keeps_state && !(cells && is_small) &&
+      suits_table_cells(c, a)) {
+    return strategy::in_table_cells;
+  }
   return cells ? strategy::in_cells : strategy::grouped;
 }
 
-inline strategy choose_strategy(context& c, const addressing& a, freedoms allowed) {
+inline strategy choose_strategy(context& c, const addressing& a, survey& index, freedoms allowed) {
   const bool forced = c.settings.forced == route::owned;
   const strategy way = forced || c.settings.forced == route::automatic
-                           ? fastest_owned(c, a, allowed, forced)
+                           ? fastest_owned(c, a, index, allowed, forced)
                            : strategy::grouped;
   if (c.settings.taken != nullptr) {
     *c.settings.taken = way == strategy::grouped ? route::grouped : route::owned;
@@ -73,16 +121,24 @@ void run_reduce(context& c, const addressing& a, const Fold& fold,
   }
   const bool in_place = is_lossless<Fold> && fold.include_self && !fold.rule.needs_count();
   constexpr bool any_order = MayReorder || Fold::order_free;
-  const strategy way = choose_strategy(
-      c, a, {cell_folder::accepts<Fold>, in_place, any_order, size_of<typename Fold::state>});
+  survey index{c, a};
+  constexpr bool keeps_state = std::same_as<typename Fold::value, typename Fold::state> &&
+                               Fold::native != native_atomic::max;
+  const bool in_vectors = updates_in_vectors<Fold> &&
+                          a.inner.stride(0, addressing::in_dense) == size_of<typename Fold::source>;
+  const strategy way = choose_strategy(c, a, index,
+                                       {cell_folder::accepts<Fold>, in_place, in_vectors,
+                                        keeps_state, any_order, size_of<typename Fold::state>});
   if constexpr (cell_folder::accepts<Fold>) {
-    if (way == strategy::in_cells) {
-      return cell_reduction{c, a, cell_folder::of(fold), any_order}.run();
+    if (way == strategy::in_cells || way == strategy::in_table_cells) {
+      return cell_reduction{
+          c, a, index, cell_folder::of(fold), any_order, way == strategy::in_table_cells}
+          .run();
     }
   }
   if constexpr (is_lossless<Fold>) {
     if (way != strategy::grouped) {
-      return reduce_in_place(c, a, fold, way == strategy::in_place_checked);
+      return reduce_in_place(c, a, index, fold);
     }
   }
   reduce_by_groups(c, a, run_folder::of(fold));

@@ -26,7 +26,8 @@ void reduce_atomically(context& c, const addressing& a, const tally<Fold>& rules
     std::fill(counts + part.begin, counts + part.end, 0);
   });
 
-  feed_in_place(c, a, sizeof(source), true, false, [&](const contributions& block, const strip& s) {
+  survey index{c, a};
+  feed_in_place(c, a, index, sizeof(source), true, [&](const contributions& block, const strip& s) {
     for (int64_t i = 0; i < block.size; ++i) {
       const int64_t slot = block.base + block.slots[i];
       if (!direct && s.first_column == 0) atomic_add<atomic_word<8>>(counts + slot, 1);

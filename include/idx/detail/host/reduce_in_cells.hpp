@@ -2,23 +2,29 @@
 // order, accumulates in a cell for each of its elements, and writes the destination at the end.
 #pragma once
 
-#include "cell_kernels.hpp"
-#include "owners.hpp"
+#include "relay.hpp"
 
 namespace idx::detail::host {
 
 class cell_reduction {
  public:
-  cell_reduction(context& c, const addressing& a, const cell_folder& folder, bool any_order)
+  // With `in_table`, the destination's own rows are the cells.
+  cell_reduction(context& c, const addressing& a, survey& index, const cell_folder& folder,
+                 bool any_order, bool in_table)
       : c_{c},
         a_{a},
+        index_{index},
         folder_{folder},
         strips_{a, block_size},
         lanes_{lanes_for(c, a)},
         teams_{fills_lanes(a.outer.size, lanes_) ? lesser(lanes_, strips_.size()) : 1},
-        merges_{any_order && teams_ == 1 && lanes_ > 1 && strips_.size() == 1 &&
+        any_order_{any_order},
+        in_table_{in_table},
+        shares_slots_{!in_table && lanes_ > 1 && strips_.size() == 1},
+        merges_{any_order && shares_slots_ &&
                 a.slots.size * lanes_ * merge_cost <= a.positions.size / lanes_},
-        owners_{c, a, folder.source_item, teams_ > 1 ? 1 : lanes_, merges_} {}
+        owners_{c, a, index, folder.source_item, teams_ > 1 || relays_all() ? 1 : lanes_, merges_} {
+  }
 
   static int64_t lanes_for(const context& c, const addressing& a) {
     return c.lanes_for(a.positions.size * a.outer.size, work_per_index + a.inner.size * a.item);
@@ -29,10 +35,11 @@ class cell_reduction {
     auto* spaces = c_.scratch_for<workspace>(tasks);
     allocate(spaces, tasks);
     if (merges_) return reduce_and_merge(spaces, tasks);
-    if (!owners_.sees_all()) {
-      if (strips_.size() == 1) return reduce_then_settle(spaces, tasks);
-      run_check(c_, a_);
+    const bool is_safe = index_.has_checked() || (owners_.sees_all() && !in_table_);
+    if (has_relay() || (!is_safe && !in_table_ && strips_.size() == 1)) {
+      return reduce_then_settle(spaces, tasks);
     }
+    if (!is_safe) index_.check();
     c_.parallel(tasks, [&](int64_t task) {
       const range own = share(strips_.size(), teams_, teams_ > 1 ? task : 0);
       for (int64_t i = own.begin; i < own.end; ++i) {
@@ -55,21 +62,49 @@ class cell_reduction {
 
   [[nodiscard]] int64_t owner_of(int64_t task) const { return teams_ > 1 ? 0 : task; }
 
+  [[nodiscard]] int64_t row_bytes() const { return strips_.widest() * folder_.state_item; }
+
+  // A relay reads the index twice, which a few lanes do not repay.
+  [[nodiscard]] bool may_relay() const {
+    return shares_slots_ && !merges_ && lanes_ > owners::most_that_filter;
+  }
+
+  // Few slots go to one owner, whose contributions all lanes share.
+  [[nodiscard]] bool relays_all() const {
+    return may_relay() && a_.batch_slots == a_.slots.size &&
+           relay::has_few_heads(a_.positions.size, a_.slots.size, row_bytes(), lanes_);
+  }
+
+  // An owner with the work of several lanes gets them.
+  [[nodiscard]] int64_t legs_of(int64_t owner) const {
+    if (!may_relay()) return 0;
+    const int64_t own = owners_.most_contributions(owner);
+    if (own < a_.positions.size / lanes_ * 2) return 0;
+    return relay::legs_for(own, owners_.slots_of(owner).size(), row_bytes(), lanes_);
+  }
+
+  [[nodiscard]] bool has_relay() const {
+    int64_t owner = 0;
+    while (owner < owners_.size() && legs_of(owner) < 2) ++owner;
+    return owner < owners_.size();
+  }
+
   // A spilling slot adds its last, unfinished run to the list too.
   [[nodiscard]] int64_t spill_capacity(int64_t task) const {
+    if (legs_of(owner_of(task)) > 1) return 0;
     const int64_t merged = merges_ && task == 0 ? a_.slots.size * lanes_ : 0;
     return 2 * ((owners_.most_contributions(owner_of(task)) + merged) / run_length);
   }
 
   // Cells are numbered by slot, with a gap between tasks that keeps them off each other's lines.
   void allocate(workspace* spaces, int64_t tasks) const {
-    const int64_t gap = 2 * cache_line;
-    const int64_t row = strips_.widest() * folder_.state_item;
+    const int64_t gap = tasks > 1 && tasks <= lanes_ ? prefetcher_reach : 2 * cache_line;
+    const int64_t row = row_bytes();
     const int64_t pitch = teams_ > 1 || merges_ ? a_.slots.size : 0;
     const int64_t size = a_.slots.size + (tasks - 1) * pitch;
     int64_t spills = 0;
     for (int64_t task = 0; task < tasks; ++task) spills += spill_capacity(task);
-    auto* states = c_.scratch_for<byte>(size + divide_up(tasks * gap, row), row);
+    auto* states = c_.scratch_for<byte>(in_table_ ? 0 : size + divide_up(tasks * gap, row), row);
     auto* lengths = c_.scratch_for<uint8_t>(size + tasks * gap);
     auto* counts = folder_.needs_count ? c_.scratch_for<int64_t>(size) : nullptr;
     auto* spilled_slots = c_.scratch_for<int64_t>(spills);
@@ -77,10 +112,11 @@ class cell_reduction {
     for (int64_t task = 0, spill = 0; task < tasks; spill += spill_capacity(task++)) {
       const int64_t live_slots = lesser(owners_.slots_of(owner_of(task)).size(), a_.batch_slots);
       const int64_t rank = teams_ > 1 ? task : owners_.rank_of(task);
-      spaces[task] = {{states + rank * (pitch * row + gap), lengths + rank * (pitch + gap),
-                       spilled_slots + spill, spilled_states + spill * row, 0, strips_.widest(),
-                       folder_.state_item, folder_.identity,
-                       prefetch_distance(live_slots * (row + 1) / 4, row)},
+      spaces[task] = {{in_table_ ? a_.table : states + rank * (pitch * row + gap),
+                       lengths + rank * (pitch + gap), spilled_slots + spill,
+                       spilled_states + spill * row, 0, strips_.widest(), folder_.state_item,
+                       folder_.identity, element_prefetch_distance(live_slots * (row + 1)),
+                       has_far_rows(a_), !any_order_ || folder_.needs_count},
                       counts != nullptr ? counts + rank * pitch : nullptr};
     }
   }
@@ -92,7 +128,7 @@ class cell_reduction {
     space.width = columns.width;
     seed(space, columns, own, folder_.include_self);
     fold(owner, space, columns);
-    settle(space, columns, own);
+    if (!in_table_) settle(space, columns, own);
   }
 
   // Nothing is written until every owner has read its indices, so they need no check beforehand.
@@ -101,8 +137,14 @@ class cell_reduction {
     c_.parallel(tasks, [&](int64_t task) {
       workspace own = spaces[task];
       seed(own, columns, owners_.slots_of(task), folder_.include_self);
-      fold(task, own, columns);
+      if (legs_of(task) < 2) fold(task, own, columns);
     });
+    for (int64_t task = 0; task < tasks; ++task) {
+      if (legs_of(task) < 2) continue;
+      relay{c_, folder_, owners_, task, legs_of(task), spaces[task]}.run(
+          [&](cells& leg, const contributions& block) { accumulate(leg, columns, block); },
+          spaces[task].counts);
+    }
     c_.parallel(tasks,
                 [&](int64_t task) { settle(spaces[task], columns, owners_.slots_of(task)); });
   }
@@ -123,7 +165,7 @@ class cell_reduction {
         folder_.accumulate(folder_.rule, c_.level, total, &slot, stepped{part->rows()[slot], 0}, 1);
       }
     }
-    fold_spills(total);
+    folder_.fold_spills(c_.level, total);
     settle(total, columns, all);
   }
 
@@ -136,14 +178,17 @@ class cell_reduction {
       for (int64_t i = 0; i < space.spilled; ++i)
         space.counts[space.spilled_slots[i]] += run_length;
     }
-    fold_spills(space);
+    folder_.fold_spills(c_.level, space);
   }
 
   void accumulate(cells& space, const strip& columns, const contributions& block) const {
     const row_places source = in_dense(columns, block.source);
     const int64_t width = columns.width;
     space.base = block.base;
-    if (folder_.take == nullptr && width > 1 && source.step == space.item) {
+    const bool is_ready = width > 1
+                              ? source.step == space.item
+                              : source.first.list == nullptr && source.first.stride == space.item;
+    if (folder_.take == nullptr && is_ready) {
       return folder_.accumulate(folder_.rule, c_.level, space, block.slots, source.first,
                                 block.size);
     }
@@ -177,6 +222,7 @@ class cell_reduction {
 
   void seed(const cells& space, const strip& columns, range own, bool from_table) const {
     std::fill(space.lengths + own.begin, space.lengths + own.end, 0);
+    if (in_table_) return;
     if (!from_table) {
       return move_line({space.rows()[own.begin], space.item}, {space.identity, 0},
                        own.size() * space.width, space.item);
@@ -186,20 +232,6 @@ class cell_reduction {
       folder_.seed(folder_.fold, c_.level, space.rows()[slot],
                    contiguous(rows, count, space.width, a_.item, values), count * space.width);
     });
-  }
-
-  // The runs' results are contributions in their turn, to the cells that they came from.
-  void fold_spills(cells& space) const {
-    space.base = 0;
-    while (space.spilled > 0) {
-      for (int64_t i = 0, full_runs = space.spilled; i < full_runs; ++i) {
-        const int64_t slot = space.spilled_slots[i];
-        if (std::exchange(space.lengths[slot], 0) != 0) space.spill(slot);
-      }
-      const int64_t results = std::exchange(space.spilled, 0);
-      folder_.accumulate(folder_.rule, c_.level, space, space.spilled_slots,
-                         stepped{space.spilled_states, space.rows().stride}, results);
-    }
   }
 
   // By now a slot has been touched exactly if its last run is not empty.
@@ -224,10 +256,14 @@ class cell_reduction {
 
   context& c_;
   const addressing& a_;
+  survey& index_;
   const cell_folder& folder_;
   strips strips_;
   int64_t lanes_;
   int64_t teams_;  // which each take some strips, and all slots
+  bool any_order_;
+  bool in_table_;
+  bool shares_slots_;  // whether several lanes may work for one slot
   bool merges_;
   owners owners_;
 };

@@ -1,10 +1,14 @@
 // Turns the keys of an addressing into slots, a block of positions at a time, and checks them.
 #pragma once
 
+#include <atomic>
+
 #include "../addressing.hpp"
 #include "movers.hpp"
 
 namespace idx::detail::host {
+
+inline int bits_to_number(int64_t count) { return bit_width(static_cast<uint64_t>(count - 1)); }
 
 struct slot_block {
   const int64_t* slots;
@@ -16,7 +20,7 @@ struct slot_block {
 template <class Index>
 void widen_indices(isa level, int64_t* values, const byte* indices, int64_t count) {
   dispatch<isa::avx2>(level, [=](auto /*isa*/) IDX_MELT {
-    vector_for<32 / sizeof(Index)>(count, [=](int64_t i) IDX_MELT {
+    streaming_for(reinterpret_cast<const Index*>(indices), count, [=](int64_t i) IDX_MELT {
       values[i] = int64_t{+load<Index>(indices + i * size_of<Index>)};
     });
   });
@@ -50,7 +54,10 @@ inline bool all_below(isa level, const int64_t* values, int64_t count, int64_t l
 // Reading throws at a bad index, so a pass that writes to the destination must not be the first.
 class slot_reader {
  public:
-  slot_reader(const context& c, const addressing& a) : c_{c}, a_{a} {}  // NOLINT(*-member-init)
+  // `trusting` is for indices that are all known to lie within their axes.
+  slot_reader(const context& c, const addressing& a,
+              bool trusting = false)  // NOLINT(*-member-init)
+      : c_{c}, a_{a}, trusting_{trusting} {}
 
   // At most `block_size` positions. The block is valid until the next read.
   [[gnu::noinline]] slot_block read(range part) {
@@ -82,16 +89,14 @@ class slot_reader {
            a_.batch.stride(0) == 0;
   }
 
-  // For a caller that tests the indices of a plain addressing itself.
-  slot_block read_unchecked(range part) { return {indices(a_.keys[0], part), part.size(), false}; }
+  // Whether any index so far lay outside its axis, and was moved or left out.
+  [[nodiscard]] bool has_met_strays() const { return has_met_strays_; }
 
   int64_t slot_at(int64_t position) { return read({position, position + 1}).slots[0]; }
 
   // Only checks.
   void check(range part) {
-    for (const lowered_key& key : a_.keys) {
-      if (key.rule.can_fail()) coordinates(key, part);
-    }
+    for (const lowered_key& key : a_.keys) coordinates(key, part);
   }
 
  private:
@@ -128,7 +133,8 @@ class slot_reader {
 
   const int64_t* coordinates(const lowered_key& key, range part) {
     const int64_t* given = indices(key, part);
-    if (all_below(c_.level, given, part.size(), key.rule.size)) return given;
+    if (trusting_ || all_below(c_.level, given, part.size(), key.rule.size)) return given;
+    has_met_strays_ = true;
     const axis_rule rule = key.rule;
     int64_t lowest = 0;
     for (int64_t i = 0; i < part.size(); ++i) {
@@ -157,14 +163,25 @@ class slot_reader {
       }
       return;
     }
+    // Most tables are small enough for the faster multiplication, of 32-bit factors.
+    const bool is_narrow = a_.slots.size <= UINT32_MAX;
     dispatch(c_.level, [=, slots = +slots_](auto /*isa*/) IDX_MELT {
-      vector_for<8>(count, [=](int64_t i) IDX_MELT { slots[i] += coordinates[i] * multiplier; });
+      const auto add_all = [&](auto factor) IDX_MELT {
+        streaming_for(coordinates, count, [=](int64_t i) IDX_MELT {
+          const uint64_t term = uint64_t{static_cast<decltype(factor)>(coordinates[i])} * factor;
+          slots[i] += static_cast<int64_t>(term);
+        });
+      };
+      is_narrow ? add_all(static_cast<uint32_t>(multiplier))
+                : add_all(static_cast<uint64_t>(multiplier));
     });
   }
 
   const context& c_;
   const addressing& a_;
+  bool trusting_;
   bool has_gaps_ = false;
+  bool has_met_strays_ = false;
   alignas(cache_line) int64_t values_[block_size];
   alignas(cache_line) int64_t slots_[block_size];
 };
@@ -178,12 +195,15 @@ inline places rows_of(const row_geometry& rows, const slot_block& block, int64_t
 // Calls `body(i, slot)` for each slot of a block that is not left out.
 template <class Body>
 IDX_MELT inline void for_each_slot(const slot_block block, const Body& body) {
-  for_each_prefetched(
-      block.size, 0, [](int64_t /*i*/) {},
-      [&](int64_t i) IDX_MELT {
-        if (const int64_t slot = block.slots[i]; slot != left_out) body(i, slot);
-      },
-      [&](int64_t i) IDX_MELT { prefetch_stream<1>(block.slots + i); });
+  const auto ahead = [&](int64_t i) IDX_MELT { prefetch_stream<1>(block.slots + i); };
+  if (!block.has_gaps) {
+    return for_each_prefetched(
+        block.size, 0, [](int64_t /*i*/) {}, [&](int64_t i) IDX_MELT { body(i, block.slots[i]); },
+        ahead);
+  }
+  for (int64_t i = 0; i < block.size; ++i) {
+    if (const int64_t slot = block.slots[i]; slot != left_out) body(i, slot);
+  }
 }
 
 // Calls `body(first position, block)` over some positions.
@@ -193,12 +213,18 @@ void for_each_slot_block(const context& c, const addressing& a, range part, cons
   for_each_block(part, [&](range block) { body(block.begin, reader.read(block)); });
 }
 
-inline void run_check(const context& c, const addressing& a) {
-  if (!a.can_fail()) return;
+// Returns whether it has found every index within its axis.
+inline bool check_indices(const context& c, const addressing& a) {
+  if (!a.can_fail()) return false;
+  std::atomic<bool> within{true};
   c.split(a.positions.size, 8 * static_cast<int64_t>(a.keys.size()), [&](range part) {
     slot_reader reader{c, a};
     for_each_block(part, [&](range block) { reader.check(block); });
+    if (reader.has_met_strays()) within = false;
   });
+  return within;
 }
+
+inline void run_check(const context& c, const addressing& a) { check_indices(c, a); }
 
 }  // namespace idx::detail::host

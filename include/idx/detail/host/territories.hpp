@@ -1,8 +1,6 @@
 // Divides a scatter's slots among tasks, and finds the positions that each task has to read.
 #pragma once
 
-#include <atomic>
-
 #include "slot_reader.hpp"
 
 namespace idx::detail::host {
@@ -12,61 +10,45 @@ struct territory {
   range positions;
 };
 
-// The slots of some evenly spread positions, from which to guess how the whole index lies.
+// The slots of some evenly spread stretches of positions, from which to guess how the whole index
+// lies.
 class index_sample {
  public:
-  static constexpr int64_t size = 128;
-
   // A smaller call would not repay the reads.
-  static bool suits(const addressing& a) { return a.positions.size >= 512 * size; }
+  static bool suits(const addressing& a) { return probes_for(a) >= 8; }
 
-  index_sample(const context& c, const addressing& a) {  // NOLINT(*-member-init)
+  index_sample(const context& c, const addressing& a)  // NOLINT(*-member-init)
+      : size_{probes_for(a) * stretch} {
     slot_reader reader{c, a};
-    for (int64_t i = 0; i < size; ++i) {
-      slots_[i] = reader.slot_at(share(a.positions.size, size, i).begin + i);
+    for (int64_t done = 0; done < size_; done += stretch) {
+      const int64_t first = share(a.positions.size, size_ / stretch, done / stretch).begin;
+      std::copy_n(reader.read({first, first + stretch}).slots, stretch, slots_ + done);
     }
-  }
-
-  [[nodiscard]] bool ascends() const {
-    return slots_[0] != left_out && std::is_sorted(slots_, slots_ + size);
   }
 
   // The slot below which `part` in `parts` of the index lies: `expected`, unless chance cannot
   // explain the sample's disagreement.
   int64_t quantile(int64_t part, int64_t parts, int64_t expected) {
-    const int64_t wanted = size * part / parts;
-    const auto below =
-        std::count_if(slots_, slots_ + size, [=](int64_t s) { return s < expected; });
-    if (absolute(below - wanted) <= size / 8) return expected;
-    std::nth_element(slots_, slots_ + wanted, slots_ + size);
+    const int64_t wanted = size_ * part / parts;
+    const int64_t excess =
+        std::count_if(slots_, slots_ + size_, [=](int64_t s) { return s < expected; }) - wanted;
+    if (excess * excess <= 2 * size_) return expected;
+    std::nth_element(slots_, slots_ + wanted, slots_ + size_);
     return greater(slots_[wanted], 0);
   }
 
  private:
-  int64_t slots_[size];
-};
+  static constexpr int64_t stretch = 16;
+  static constexpr int64_t most_probes = 128;
 
-// True also proves that every index is good, and that none is left out.
-inline bool slots_ascend(const context& c, const addressing& a) {
-  std::atomic<bool> ascend{true};
-  c.split(a.positions.size, 8, [&](range part) {
-    slot_reader reader{c, a};
-    int64_t last = greater(reader.slot_at(greater(part.begin - 1, 0)), 0);
-    for_each_block(part, [&](range positions) {
-      if (!ascend.load(std::memory_order_relaxed)) return;
-      const slot_block block = reader.read(positions);
-      const int64_t signs = dispatch(c.level, [block, last](auto /*isa*/) IDX_MELT {
-        int64_t steps = block.slots[0] - last;
-        const auto step = [&](int64_t i) IDX_MELT { steps |= block.slots[i + 1] - block.slots[i]; };
-        vector_for<32>(block.size - 1, step);
-        return steps;
-      });
-      last = block.slots[block.size - 1];
-      if (signs < 0) ascend = false;
-    });
-  });
-  return ascend;
-}
+  static int64_t probes_for(const addressing& a) {
+    return std::min(
+        {a.positions.size * a.columns() / 8192, a.positions.size / stretch, most_probes});
+  }
+
+  int64_t size_;
+  int64_t slots_[most_probes * stretch];
+};
 
 // For slots that ascend: nearly equal stretches of positions, cut where the slot changes.
 inline void divide_ascending(const context& c, const addressing& a, territory* all, int64_t parts) {

@@ -3,8 +3,9 @@
 
 #include "context.hpp"
 
-namespace idx::detail::host {  // Indices are read, and their items moved, in blocks that stay in
-                               // the first-level cache.
+namespace idx::detail::host {
+
+// Indices are read, and their items moved, in blocks that stay in the first-level cache.
 inline constexpr int64_t block_size = 512;
 
 // Random access to more than this is worth prefetching. Sixteen times as much misses every cache.
@@ -65,21 +66,39 @@ IDX_MELT inline void prefetch_stream(const Item* now) {
   }
 }
 
+// `vector_for` over such an input, with its prefetches spread evenly.
+template <class Item, class Body>
+IDX_MELT inline void streaming_for(const Item* input, int64_t count, const Body& body) {
+  constexpr int line = cache_line / sizeof(Item);
+  int64_t done = 0;
+  for (; done + line <= count; done += line) {
+    prefetch_stream<line>(input + done);
+    for_lanes<line>([&](int64_t i) IDX_MELT { body(done + i); });
+  }
+  for (; done < count; ++done) {
+    body(done);
+    stay_scalar();
+  }
+}
+
 // Calls `body(i)` in order, each `ahead` calls after `prefetch(i)`; with 0, there is no prefetch.
-// `now_and_then(i)` comes every fourth time, which is often enough to prefetch a stream.
+// `now_and_then(i)` comes every eighth time, which is often enough to prefetch a stream.
 template <class Prefetch, class Body, class Occasional>
 IDX_MELT inline void for_each_prefetched(int64_t count, int64_t ahead, const Prefetch& prefetch,
                                          const Body& body, const Occasional& now_and_then) {
   int64_t i = 0;
-  for (int64_t early = 0; early < lesser(ahead, count); ++early) prefetch(early);
-  for (; i + 4 <= count; i += 4) {
-    now_and_then(i);
-    if (ahead > 0 && i + 4 + ahead <= count) {
-      IDX_UNROLLED
-      for (int k = 0; k < 4; ++k) prefetch(i + ahead + k);
+  if (ahead > 0) {
+    for (int64_t early = 0; early < lesser(ahead, count); ++early) prefetch(early);
+    for (; i + ahead < count; ++i) {
+      if (i % 8 == 0) now_and_then(i);
+      prefetch(i + ahead);
+      body(i);
     }
+  }
+  for (; i + 8 <= count; i += 8) {
+    now_and_then(i);
     IDX_UNROLLED
-    for (int k = 0; k < 4; ++k) body(i + k);
+    for (int k = 0; k < 8; ++k) body(i + k);
   }
   for (; i < count; ++i) body(i);
 }
@@ -95,9 +114,16 @@ inline int64_t prefetch_distance(int64_t reach, int64_t bytes) {
   return reach > near_bytes ? items_ahead(bytes) : 0;
 }
 
+// The same for single elements. A loop of a few instructions looks far enough ahead by itself to
+// hide the last-level cache.
+inline int64_t element_prefetch_distance(int64_t reach) {
+  return reach > cached_bytes / 3 ? most_ahead : 0;
+}
+
 // The hardware follows a longer item by itself once it has begun.
 IDX_MELT inline void prefetch_item(const byte* item, int64_t bytes) {
   const int64_t wanted = lesser(bytes, 16 * cache_line);
+  IDX_INDEPENDENT
   for (int64_t b = 0; b < wanted; b += cache_line) prefetch_far(item + b);
   prefetch_far(item + wanted - 1);
 }
