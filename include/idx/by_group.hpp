@@ -75,7 +75,7 @@ template <executor E, real_tensor X>
 result_t<X, E> group_softmax(const E& e, const X& x, std::int64_t dim, const groups_for<E>& by,
                              const read_options<element_t<const X>>& options = {}) {
   return detail::produce<element_t<const X>>(e, "group_softmax", [&](auto& c) {
-    detail::softmax_family<E, element_t<const X>>{c, c.input(x), dim, by}.softmax(options.fill);
+    detail::softmax_by_group<detail::softmax_kind::softmax>(c, c.input(x), dim, by, options.fill);
   });
 }
 
@@ -84,7 +84,7 @@ void group_softmax_into(const E& e, Out&& out, const X& x, std::int64_t dim,
                         const groups_for<E>& by,
                         const read_options<element_t<const X>>& options = {}) {
   detail::produce_into(e, "group_softmax", out, [&](auto& c) {
-    detail::softmax_family<E, element_t<const X>>{c, c.input(x), dim, by}.softmax(options.fill);
+    detail::softmax_by_group<detail::softmax_kind::softmax>(c, c.input(x), dim, by, options.fill);
   });
 }
 
@@ -93,7 +93,8 @@ template <executor E, real_tensor X>
 result_t<X, E> group_log_softmax(const E& e, const X& x, std::int64_t dim, const groups_for<E>& by,
                                  const read_options<element_t<const X>>& options = {}) {
   return detail::produce<element_t<const X>>(e, "group_log_softmax", [&](auto& c) {
-    detail::softmax_family<E, element_t<const X>>{c, c.input(x), dim, by}.log_softmax(options.fill);
+    detail::softmax_by_group<detail::softmax_kind::log_softmax>(c, c.input(x), dim, by,
+                                                                options.fill);
   });
 }
 
@@ -102,7 +103,8 @@ void group_log_softmax_into(const E& e, Out&& out, const X& x, std::int64_t dim,
                             const groups_for<E>& by,
                             const read_options<element_t<const X>>& options = {}) {
   detail::produce_into(e, "group_log_softmax", out, [&](auto& c) {
-    detail::softmax_family<E, element_t<const X>>{c, c.input(x), dim, by}.log_softmax(options.fill);
+    detail::softmax_by_group<detail::softmax_kind::log_softmax>(c, c.input(x), dim, by,
+                                                                options.fill);
   });
 }
 
@@ -111,7 +113,8 @@ void group_log_softmax_into(const E& e, Out&& out, const X& x, std::int64_t dim,
 template <executor E, real_tensor X>
 result_t<X, E> group_logsumexp(const E& e, const X& x, std::int64_t dim, const groups_for<E>& by) {
   return detail::produce<element_t<const X>>(e, "group_logsumexp", [&](auto& c) {
-    detail::softmax_family<E, element_t<const X>>{c, c.input(x), dim, by}.logsumexp();
+    detail::softmax_by_group<detail::softmax_kind::logsumexp>(c, c.input(x), dim, by,
+                                                              detail::scalar<element_t<const X>>{});
   });
 }
 
@@ -119,7 +122,8 @@ template <executor E, real_tensor X, output_of<element_t<const X>> Out>
 void group_logsumexp_into(const E& e, Out&& out, const X& x, std::int64_t dim,
                           const groups_for<E>& by) {
   detail::produce_into(e, "group_logsumexp", out, [&](auto& c) {
-    detail::softmax_family<E, element_t<const X>>{c, c.input(x), dim, by}.logsumexp();
+    detail::softmax_by_group<detail::softmax_kind::logsumexp>(c, c.input(x), dim, by,
+                                                              detail::scalar<element_t<const X>>{});
   });
 }
 

@@ -8,6 +8,7 @@
 #include "detail/host/gather.hpp"
 #include "detail/host/mark.hpp"
 #include "detail/host/reduce.hpp"
+#include "detail/host/softmax.hpp"
 #include "thread_pool.hpp"
 
 namespace idx {

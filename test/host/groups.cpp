@@ -1,3 +1,3 @@
 #include "both/groups.hpp"
 
-#include "host/grouping_costs.hpp"
+#include "host/groups.hpp"

@@ -1,5 +1,5 @@
 // exp and log from exactly rounded steps, so that they have the same bits in both spaces and under
-// any compiler flags. Every choice is made on the bits, and none is a branch in `exponential`.
+// any compiler flags. Every choice is made on the bits, and none is a branch, so both vectorise.
 #pragma once
 
 #include "arithmetic.hpp"
@@ -33,14 +33,16 @@ inline constexpr double factorial = N * factorial<N - 1>;
 template <>
 inline constexpr double factorial<0> = 1;
 
-// 1/N! + r/(N + 1)! + ..., by Horner's rule.
+// 1/N! + r/(N + 1)! + ..., two terms a step, which halves the chain of dependent operations.
 template <int N, real_float F>
-IDX_INLINE F exp_series(F r, fusion_barrier barrier) {
-  constexpr auto coefficient = static_cast<F>(1 / factorial<N>);
-  if constexpr (N == log_constants<F>::exp_degree) {
-    return coefficient;
+IDX_INLINE F exp_series(F r, F square, fusion_barrier barrier) {
+  constexpr auto even = static_cast<F>(1 / factorial<N>);
+  constexpr auto odd = static_cast<F>(1 / factorial<N + 1>);
+  const F pair = add(even, multiply(r, odd, barrier));
+  if constexpr (N + 1 == log_constants<F>::exp_degree) {
+    return pair;
   } else {
-    return add(coefficient, multiply(r, exp_series<N + 1>(r, barrier), barrier));
+    return add(pair, multiply(square, exp_series<N + 2>(r, square, barrier), barrier));
   }
 }
 
@@ -73,7 +75,8 @@ IDX_INLINE F exponential(F given, fusion_barrier barrier) {
   const F r = subtract(subtract(x, multiply(k, F{constants::ln2_high}, barrier)),
                        multiply(k, F{constants::ln2_low}, barrier));
   const F square = multiply(r, r, barrier);
-  const F near_one = add(F{1}, add(r, multiply(square, exp_series<2>(r, barrier), barrier)));
+  const F near_one =
+      add(F{1}, add(r, multiply(square, exp_series<2>(r, square, barrier), barrier)));
 
   // 2^k comes in two factors, of which only the second can leave the normal range.
   const bits fields = bit_cast<bits>(shifted) - bit_cast<bits>(F{rounder}) + 2 * format::bias;
@@ -89,14 +92,11 @@ IDX_INLINE F logarithm(F x, fusion_barrier barrier) {
   using bits = typename format::bits;
   using constants = log_constants<F>;
   constexpr bits unit = bits{1} << format::fraction_bits;
-  auto raw = bit_cast<bits>(x);
-  if (format::magnitude(raw) == 0) return infinity<F>(true);
-  if (raw >= format::infinity) return raw == format::infinity ? x : quiet_nan<F>();
-  int exponent = -format::bias;
-  if (raw < unit) {
-    raw = bit_cast<bits>(multiply(x, static_cast<F>(unit), barrier));
-    exponent -= format::fraction_bits;
-  }
+  const auto given = bit_cast<bits>(x);
+  const bool tiny = given < unit;
+  auto raw = bit_cast<bits>(multiply(
+      x, bit_cast<F>(bit_cast<bits>(F{1}) + (tiny ? format::fraction_bits * unit : 0)), barrier));
+  const int exponent = -format::bias - (tiny ? format::fraction_bits : 0);
   const auto root_half = bit_cast<bits>(static_cast<F>(0.7071067811865476));
   raw += bit_cast<bits>(F{1}) - root_half;
   const auto k = static_cast<F>(exponent + static_cast<int>(raw >> format::fraction_bits));
@@ -106,7 +106,13 @@ IDX_INLINE F logarithm(F x, fusion_barrier barrier) {
   const F half_square = multiply(multiply(F{0.5}, f, barrier), f, barrier);
   const F tail = add(half_square, log_series<1>(multiply(s, s, barrier), barrier));
   const F small = add(multiply(s, tail, barrier), multiply(k, F{constants::ln2_low}, barrier));
-  return add(add(subtract(small, half_square), f), multiply(k, F{constants::ln2_high}, barrier));
+  const auto usual = bit_cast<bits>(
+      add(add(subtract(small, half_square), f), multiply(k, F{constants::ln2_high}, barrier)));
+
+  const bits beyond = given == format::infinity ? given : bits{format::quiet_nan};
+  const bits edge = format::magnitude(given) == 0 ? format::sign | format::infinity : beyond;
+  const bits is_usual = given - 1 < format::infinity - 1 ? ~bits{0} : 0;
+  return bit_cast<F>((usual & is_usual) | (edge & ~is_usual));
 }
 
 }  // namespace idx::detail

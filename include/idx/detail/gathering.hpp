@@ -39,7 +39,7 @@ struct order_edges {
   IDX_INLINE void operator()(int64_t place, const Report& report) const {
     static_cast<void>(sources.checked(place, report));
     const group_list& list = out.list;
-    const bool in_group = place >= list.offsets[0] && place < list.offsets[list.groups];
+    const bool in_group = list.covers(static_cast<int32_t>(place));
     const int64_t position = in_group && list.positions != nullptr ? list.positions[place] : place;
     out.sources[place] = greater(sources.at(position), 0);
     if constexpr (!std::is_void_v<Stored>) {

@@ -115,7 +115,7 @@ struct list_segment_members {
     const auto end = static_cast<int32_t>(lesser((task + 1) * span, list.size));
     int32_t g = -1;
     for (auto place = static_cast<int32_t>(task * span); place < end; ++place) {
-      if (place < offsets[0] || place >= offsets[list.groups]) {
+      if (!list.covers(place)) {
         g = -1;
       } else if (g < 0 || offsets[g + 1] <= place) {
         g = g + 1 < list.groups && place < offsets[g + 2] ? g + 1 : searched.group_at(place);

@@ -78,6 +78,13 @@ IDX_MELT inline void store_number(byte* at, const T& value) {
   }
 }
 
+// For a fold that is known to have no `alpha`: a copy in which the compiler knows it too.
+template <class Fold>
+IDX_MELT inline Fold without_alpha(Fold fold) {
+  if constexpr (requires { fold.rule.weighted; }) fold.rule.weighted = false;
+  return fold;
+}
+
 // A sum's flags would keep its loops from vectorising, so these two call `body` with a copy of
 // the fold in which the compiler knows one of them.
 template <class Fold, class Body>

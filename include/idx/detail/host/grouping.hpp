@@ -40,7 +40,12 @@ class grouping : public partition {
 
   [[nodiscard]] static int64_t first_place() { return 0; }
   [[nodiscard]] const long_groups& long_ones() const { return long_; }
-  [[nodiscard]] int64_t position_at(int64_t entry) const { return position_of(entries()[entry]); }
+
+  // Calls `body(i, position)` for `count` entries.
+  template <class Body>
+  IDX_MELT void for_each_position(int64_t first, int64_t count, const Body& body) const {
+    vector_for<8>(count, [&](int64_t i) IDX_MELT { body(i, position_of(entries()[first + i])); });
+  }
 
   // Scratch that the sort has finished with: nearly 8 bytes an entry.
   [[nodiscard]] std::span<byte> leftover() const {

@@ -45,40 +45,68 @@ class lister {
     });
   }
 
-  // Calls `body(positions, count)` in order for the positions whose slots lie in `own`.
-  template <class Body>
-  void for_each_own(range own, const Body& body) const {
-    if (own.size() == 0) return;
-    const int32_t* const slots = slots_;
-    const auto first = static_cast<uint32_t>(own.begin);
-    const auto count = static_cast<uint32_t>(own.size());
-    for_each_block({0, list_.size}, [&](range block) {
-      int32_t positions[block_size];
-      int64_t found = 0;
-      for (int64_t p = block.begin; p < block.end; ++p) {
-        positions[found] = static_cast<int32_t>(p);
-        found += static_cast<uint32_t>(slots[p]) - first < count ? 1 : 0;
+  // The positions of a block whose slots lie in some range, and those slots.
+  struct picked {  // NOLINT(*-member-init)
+    int64_t size = 0;
+    int32_t slots[block_size + 64];
+    int32_t positions[block_size + 64];
+  };
+
+  void pick(range block, range own, picked& out) const {
+    dispatch(c_.level, [=, slots = slots_, &out](auto tag) IDX_MELT {
+      const auto is_own = [=](int64_t p) IDX_MELT {
+        return static_cast<uint32_t>(slots[p]) - static_cast<uint32_t>(own.begin) <
+               static_cast<uint32_t>(own.size());
+      };
+      int64_t size = 0;
+      int64_t p = block.begin;
+      for (; p + 64 <= block.end; p += 64) {
+        byte flags[64];
+        int32_t numbers[64];
+        for_lanes<64>([&](int64_t i) IDX_MELT { flags[i] = static_cast<byte>(is_own(p + i)); });
+        for_lanes<64>([&](int64_t i) IDX_MELT { numbers[i] = static_cast<int32_t>(p + i); });
+        const uint64_t bits = nonzero_bits(tag, flags);
+        compress<int32_t>(tag, reinterpret_cast<byte*>(out.slots + size),
+                          reinterpret_cast<const byte*>(slots + p), bits);
+        compress<int32_t>(tag, reinterpret_cast<byte*>(out.positions + size),
+                          reinterpret_cast<const byte*>(numbers), bits);
+        size += count_ones(bits);
       }
-      body(positions, found);
+      for (; p < block.end; ++p) {
+        out.slots[size] = slots[p];
+        out.positions[size] = static_cast<int32_t>(p);
+        size += is_own(p) ? 1 : 0;
+      }
+      out.size = size;
+    });
+  }
+
+  template <class Body>
+  void for_each_pick(range own, const Body& body) const {
+    if (own.size() == 0) return;
+    picked mine;
+    for_each_block({0, list_.size}, [&](range block) {
+      pick(block, own, mine);
+      body(mine);
     });
   }
 
   void count(range own) const {
     std::fill(ends_ + own.begin, ends_ + own.end, 0);
-    for_each_own(own, [slots = slots_, ends = ends_](const int32_t* positions, int64_t found) {
-      for (int64_t i = 0; i < found; ++i) ++ends[slots[positions[i]]];
+    for_each_pick(own, [ends = ends_](const picked& mine) {
+      for (int64_t i = 0, size = mine.size; i < size; ++i) ++ends[mine.slots[i]];
     });
   }
 
   void place(range own) const {
-    int32_t* const listed = list_.positions;
-    for_each_own(own, [=, slots = slots_, ends = ends_](const int32_t* positions, int64_t found) {
+    for_each_pick(own, [listed = list_.positions, ends = ends_](const picked& mine) {
       int32_t places[block_size];
-      for (int64_t i = 0; i < found; ++i) {
-        places[i] = ends[slots[positions[i]]]++;
+      const int64_t size = mine.size;
+      for (int64_t i = 0; i < size; ++i) {
+        places[i] = ends[mine.slots[i]]++;
         __builtin_prefetch(listed + places[i], 1);
       }
-      for (int64_t i = 0; i < found; ++i) listed[places[i]] = positions[i];
+      for (int64_t i = 0; i < size; ++i) listed[places[i]] = mine.positions[i];
     });
   }
 

@@ -160,11 +160,15 @@ class grouped_reduction {
   void list_sources(const Groups groups, int64_t first, int64_t count, int64_t* sources) const {
     if (a_.positions.rank == 1) {
       const int64_t stride = a_.positions.stride(0);
-      for (int64_t i = 0; i < count; ++i) sources[i] = groups.position_at(first + i) * stride;
-      return;
+      return dispatch(c_.level, [=](auto /*isa*/) IDX_MELT {
+        groups.for_each_position(first, count, [=](int64_t i, int64_t position) IDX_MELT {
+          sources[i] = position * stride;
+        });
+      });
     }
-    for (int64_t i = 0; i < count; ++i)
-      sources[i] = a_.positions.at(groups.position_at(first + i))[0];
+    groups.for_each_position(first, count, [&](int64_t i, int64_t position) {
+      sources[i] = a_.positions.at(position)[0];
+    });
   }
 
   void flush(batch& pending, int64_t listed_sources, range own) const {

@@ -93,32 +93,49 @@ void fold_runs_by_element(const Fold& fold, const run_list list, const strip col
   }
 }
 
-// For contiguous rows of at least `Lanes` columns. The last vector steps back to end with the row,
-// and has states of its own, so the columns that it repeats come out the same twice.
-template <int64_t Lanes, class Fold>
+// Calls `body(vector, first column)` for the vectors of a row of at least `Lanes` columns. The last
+// steps back to end with the row. `Vectors`, if not 0, is their number, or one more.
+template <int64_t Lanes, int64_t Vectors, class Body>
+IDX_MELT inline void for_each_vector(int64_t width, const Body& body) {
+  if constexpr (Vectors == 0) {
+    for (int64_t v = 0; v * Lanes < width; ++v) body(v, lesser(v * Lanes, width - Lanes));
+  } else {
+    [&]<int64_t... V>(std::integer_sequence<int64_t, V...>) IDX_MELT {
+      (body(V, V == 0 || V + 2 < Vectors ? V * Lanes : lesser(V * Lanes, width - Lanes)), ...);
+    }(std::make_integer_sequence<int64_t, Vectors>{});
+  }
+}
+
+// For contiguous rows. Each vector has states of its own, so columns that two of them share come
+// out the same twice. With `Vectors` known, the states stay in registers.
+template <int64_t Lanes, int64_t Vectors, class Fold>
 IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
                                          const strip columns) {
   using value = typename Fold::value;
   using source = typename Fold::source;
   using state = typename Fold::state;
-  alignas(cache_line) state totals[strip_state_bytes / sizeof(state) + Lanes];
+  constexpr int64_t most = Vectors > 0 ? Vectors : strip_state_bytes / size_of<state> / Lanes + 1;
+  alignas(cache_line) state totals[most * Lanes];
+  // Prefetches the row at `soon` on the way, unless its `item` is 0.
   const auto each_column = [&](const byte* soon, int64_t item, const auto& body) IDX_MELT {
-    for (int64_t first = 0; first < columns.width; first += Lanes) {
-      const int64_t j = lesser(first, columns.width - Lanes);
-      prefetch_far(soon + j * item);
-      for_lanes<Lanes>([&](int64_t i) IDX_MELT { body(totals[first + i], j + i); });
-    }
-    prefetch_far(soon + columns.width * item - 1);
+    for_each_vector<Lanes, Vectors>(columns.width, [&](int64_t v, int64_t j) IDX_MELT {
+      const bool new_line = Vectors == 0 || v * Lanes * item % cache_line == 0;
+      if (item > 0 && new_line) prefetch_far(soon + j * item);
+      for_lanes<Lanes>([&](int64_t i) IDX_MELT { body(totals[v * Lanes + i], j + i); });
+    });
+    if (item > 0) prefetch_far(soon + columns.width * item - 1);
   };
-  const int64_t ahead = items_ahead(columns.width * size_of<source>);
-  const state identity = identity_of(fold.rule);
+  const int64_t ahead = items_ahead(columns.width * size_of<source> / (Vectors > 0 ? 2 : 1));
+  const int64_t runs_ahead = lesser(ahead, list.size / 8 + 1);
+  state identity = identity_of(fold.rule);
+  asm("" : "+m"(identity));  // known zeros would be stored in pieces, and stall the next load
   byte* const table = list.table + columns.in_table;
   const byte* const dense = list.dense + columns.in_dense;
   const int64_t* rows = list.sources;
 
   for (const run* r = list.runs; r < list.runs + list.size; rows += r++->count) {
     byte* const target = table + r->target;
-    const byte* const next_target = table + r[ahead].target;
+    const byte* const next_target = table + r[runs_ahead].target;
     const int64_t count = r->count;
     const int64_t place = list.first_place + (rows - list.sources);
     if (r->is_first && fold.include_self) {
@@ -129,29 +146,53 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
       each_column(next_target, sizeof(value),
                   [&](state& total, int64_t /*j*/) IDX_MELT { total = identity; });
     }
-    with_known_weighting(fold, [&](const Fold& known) IDX_MELT {
+    const auto take_rows = [&](const Fold& known) IDX_MELT {
       for (int64_t k = 0; k < count; ++k) {
         const byte* const row = dense + rows[k];
         each_column(dense + rows[k + ahead], sizeof(source), [&](state& total, int64_t j) IDX_MELT {
           total = known.join(total, contribution(known, place + k, row + j * size_of<source>));
         });
       }
-    });
+    };
+    if constexpr (Vectors > 0 || Fold::has_weights) {
+      take_rows(without_alpha(fold));
+    } else {
+      with_known_weighting(fold, take_rows);
+    }
     if (r->partial >= 0) {
-      byte* row =
+      byte* const row =
           list.partials + (r->partial * list.columns + columns.first_column) * size_of<state>;
-      const int64_t whole = (columns.width - 1) / Lanes * Lanes;
-      std::memcpy(row, totals, static_cast<size_t>(whole) * sizeof(state));
-      std::memcpy(row + (columns.width - Lanes) * size_of<state>, totals + whole,
-                  Lanes * sizeof(state));
+      each_column(nullptr, 0, [&](const state& total, int64_t j) IDX_MELT {
+        store(row + j * size_of<state>, total);
+      });
       continue;
     }
     with_known_averaging(fold, [&](const Fold& known) IDX_MELT {
-      each_column(next_target, sizeof(value), [&](const state& total, int64_t j) IDX_MELT {
+      each_column(nullptr, 0, [&](const state& total, int64_t j) IDX_MELT {
         store(target + j * size_of<value>, known.finish(total, count));
       });
     });
   }
+}
+
+// Each form costs compile time, so only float and double have those that keep a row in registers,
+// and only their sums for more than one vector.
+template <class Tag, class Fold>
+IDX_MELT inline void fold_runs_in_best_form(const Fold& fold, const run_list& list,
+                                            const strip& columns) {
+  constexpr int64_t lanes = Tag::vector_bytes / size_of<typename Fold::source>;
+  if constexpr (real_float<typename Fold::source> &&
+                sizeof(typename Fold::source) == sizeof(typename Fold::state)) {
+    const int64_t vectors = fold.is_weighted() ? INT64_MAX : divide_up(columns.width, lanes);
+    if (vectors == 1) return fold_runs_by_vector<lanes, 1>(fold, list, columns);
+    if constexpr (Fold::native == native_atomic::add && Tag::level != isa::baseline) {
+      if (vectors <= 2) return fold_runs_by_vector<lanes, 2>(fold, list, columns);
+      if (vectors <= 4) return fold_runs_by_vector<lanes, 4>(fold, list, columns);
+      if (vectors <= 6) return fold_runs_by_vector<lanes, 6>(fold, list, columns);
+      if (vectors <= 8) return fold_runs_by_vector<lanes, 8>(fold, list, columns);
+    }
+  }
+  fold_runs_by_vector<lanes, 0>(fold, list, columns);
 }
 
 template <class Fold>
@@ -188,7 +229,7 @@ void fold_runs(const void* erased, isa level, const run_list& list, const strip&
       const isa fitting = bytes >= 64 ? isa::avx512 : bytes >= 32 ? isa::avx2 : isa::baseline;
       constexpr isa highest = is_real_fold<Fold> ? isa::avx512 : isa::avx2;
       return dispatch<highest>(lesser(level, fitting), [&](auto tag) IDX_MELT {
-        fold_runs_by_vector<decltype(tag)::vector_bytes / item>(fold, list, columns);
+        fold_runs_in_best_form<decltype(tag)>(fold, list, columns);
       });
     }
   }
