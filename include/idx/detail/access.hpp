@@ -22,7 +22,7 @@ void check_unused(Call& c, const selection& chosen) {
 template <class Call>
 void read(Call& c, const selection& given, const tensor& fill) {
   const tensor out = c.result(given.table.shape);
-  std::optional<selection> spare;
+  spare_selection spare;
   const selection& chosen = settled(c, given, spare);
   if (out.size() == 0) {
     check_unused(c, chosen);
@@ -37,7 +37,7 @@ void read(Call& c, const selection& given, const tensor& fill) {
 // selection's shape.
 template <class Call, class Engine>
 void write_with(Call& c, const selection& given, const tensor& values, Engine engine) {
-  std::optional<selection> spare;
+  spare_selection spare;
   const selection& chosen = settled(c, given, spare);
   if (checked_size(c.operation, chosen.table.shape, 1) == 0) return check_unused(c, chosen);
   const lowering lowered{chosen, values, true};

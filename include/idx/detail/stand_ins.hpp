@@ -106,15 +106,18 @@ void settle(Call& c, index_view& index, axis_rule& rule) {
   rule.is_signed = true;
 }
 
+// g++ would zero all of a `std::optional`'s kilobytes, which is a quarter of a small call's time.
+using spare_selection = short_list<selection, 1>;
+
 // `given` itself, or if it has stand-ins a settled copy in `spare`.
 template <class Call>
-const selection& settled(Call& c, const selection& given, std::optional<selection>& spare) {
+const selection& settled(Call& c, const selection& given, spare_selection& spare) {
   if (std::none_of(given.subscripts.begin(), given.subscripts.end(),
                    [](const subscript& s) { return is_stand_in(s.index); })) {
     return given;
   }
-  for (subscript& s : spare.emplace(given).subscripts) settle(c, s.index, s.rule);
-  return *spare;
+  for (subscript& s : spare.emplace_back(given).subscripts) settle(c, s.index, s.rule);
+  return spare[0];
 }
 
 }  // namespace idx::detail
