@@ -40,6 +40,13 @@ class thread_pool {
 
   [[nodiscard]] std::size_t concurrency() const { return static_cast<std::size_t>(size_); }
 
+  /// Whether the pool's threads have lately failed to get a core. A call then avoids work that only
+  /// pays when it is shared.
+  [[nodiscard]] bool is_short_handed() const {
+    const detail::host::crew* const helpers = crew_.load();
+    return helpers != nullptr && helpers->is_short_handed();
+  }
+
   /// Calls `task(0)` to `task(count - 1)`, which must not throw.
   template <class Task>
   void bulk(std::size_t count, Task task) {

@@ -20,12 +20,13 @@ inline void check_writes(const integers& shape, int64_t dim, const integers& row
   const tensor<float> whole_source{at.shape, whole, form};
   const tensor<float> x{shape, old, form};
   const auto index = indices(rows);
+  const bool is_padded = std::ranges::count(rows, -1) > 0;
   const auto check = [&](const list<float>& expected, const auto& call) {
     for (const auto& v : variants()) {
       INFO(rows.size() << " into " << Catch::Detail::stringify(shape) << ", " << name_of(form)
                        << ", " << v.name);
       x.store(old);
-      call(v.executor.bounds(idx::bounds::pad));
+      call(is_padded ? v.executor.bounds(idx::bounds::pad) : v.executor);
       CHECK_BITS(x, expected);
     }
   };
@@ -62,14 +63,35 @@ TEST_CASE("a sorted index is checked before anything is written", "[strategies][
   }
 }
 
+TEST_CASE("cells find a bad index of any size before anything is written", "[strategies][errors]") {
+  for (const auto kind : {spread::uniform, spread::hot}) {
+    for (const int64_t count : {3001, 600'011}) {
+      auto rows = random_indices(count, 300, kind);
+      const auto x = zeros<float>({300});
+      for (const int64_t bad :
+           {int64_t{-1}, int64_t{300}, int64_t{1} << 32, INT64_MIN, INT64_MAX}) {
+        rows[count / 3] = bad;
+        for (const auto& v : variants()) {
+          INFO(bad << " among " << count << ", " << v.name);
+          in_both_modes(v.executor, [&](const auto& e) {
+            CHECK_REFUSED(idx::index_error, "index_add", idx::index_add(e, x, 0, indices(rows), 1));
+          });
+          CHECK_BITS(x, list<float>(300));
+        }
+      }
+    }
+  }
+}
+
 TEST_CASE("owners' borders follow an index that crowds one end", "[strategies]") {
-  check_writes({50'000}, 0, random_indices(100'003, 40));
+  check_writes({70'000}, 0, random_indices(100'003, 40));
+  check_writes({70'000}, 0, random_indices(100'003, 1));
   check_writes({50'000, 2}, 0, random_indices(100'003, 40, spread::padded));
 }
 
 TEST_CASE("few slots take many elements, or short rows", "[strategies]") {
   for (const auto kind : {spread::uniform, spread::hot, spread::padded}) {
-    check_writes({37}, 0, random_indices(300'001, 37, kind));
+    check_writes({37}, 0, random_indices(600'001, 37, kind));
     check_writes({37, 5}, 0, random_indices(70'001, 37, kind));
   }
 }
@@ -110,8 +132,8 @@ TEST_CASE("a NaN from rows that are updated where they lie is the plain one", "[
 
 TEMPLATE_TEST_CASE("a filter carries elements of each size", "[strategies]", uint8_t, idx::half,
                    double) {
-  const auto rows = random_indices(100'003, 30'000, spread::padded);
-  const auto old = numbers<TestType>(30'000);
+  const auto rows = random_indices(100'003, 300'000, spread::padded);
+  const auto old = numbers<TestType>(300'000);
   const auto values = numbers<TestType>(std::ssize(rows), flavour::rough, 2);
   for (const auto& v : variants()) {
     INFO(v.name);

@@ -11,6 +11,14 @@ inline void assign_rows(const addressing& a, const strip& columns, const places&
     return move_items(table + columns.in_table, dense + columns.in_dense, count, a.item,
                       element_prefetch_distance(a.batch_slots * a.item));
   }
+  const int64_t bytes = columns.width * a.item;
+  const bool is_fill = columns.dense_step == 0 && dense.stride == 0;
+  if (is_fill && columns.table_step == a.item && bytes <= 1024 && count > 1) {
+    alignas(cache_line) byte row[1024] = {};
+    move_line({row, a.item}, {dense.base + columns.in_dense, 0}, columns.width, a.item);
+    return move_items(table + columns.in_table, stepped{row, 0}, count, bytes,
+                      prefetch_distance(a.batch_slots * bytes, bytes));
+  }
   move_rows(in_table(columns, table), in_dense(columns, dense), count, columns.width, a.item,
             a.batch_slots);
 }
@@ -27,23 +35,41 @@ inline void assign_owned(context& c, const addressing& a) {
 
 inline constexpr int64_t no_winner = INT64_MIN;
 
+// Whether the slots are so few that each lane can note winners for all of them.
+inline bool has_few_slots(const addressing& a, int64_t lanes) {
+  return a.slots.size <= lesser(a.positions.size / (16 * lanes), near_bytes / 16);
+}
+
 // For each slot, the offset in the source of its last row.
 inline const int64_t* find_winners(context& c, const addressing& a) {
   survey index{c, a};
-  const owners team{c, a, index, 0, c.lanes_for(a.positions.size, work_per_index), false};
-  auto* winners = c.scratch_for<int64_t>(a.slots.size);
+  const int64_t lanes = c.lanes_for(a.positions.size, work_per_index);
+  const bool shared = lanes > 1 && has_few_slots(a, lanes);
+  const owners team{c, a, index, 0, lanes, shared};
+  const int64_t pitch = shared ? a.slots.size + prefetcher_reach / 8 : 0;
+  auto* winners = c.scratch_for<int64_t>(a.slots.size + (team.size() - 1) * pitch);
   const int64_t ahead = element_prefetch_distance(a.batch_slots * 8 / team.size());
   c.parallel(team.size(), [&](int64_t owner) {
-    const range own = team.slots_of(owner);
-    std::fill(winners + own.begin, winners + own.end, no_winner);
+    int64_t* const own = winners + owner * pitch;
+    std::fill(own + team.slots_of(owner).begin, own + team.slots_of(owner).end, no_winner);
     team.feed(owner, [&](const contributions& block) {
-      int64_t offsets[block_size];
-      block.source.visit([&](const auto source) {
-        for (int64_t i = 0; i < block.size; ++i) offsets[i] = source[i] - a.dense;
+      int64_t* const slots = own + block.base;
+      block.source.visit([slots, list = block.slots, count = block.size, ahead,
+                          origin = a.dense](const auto source) {
+        for_each_prefetched(
+            count, ahead, [&](int64_t i) IDX_MELT { prefetch_far(slots + list[i]); },
+            [&](int64_t i) IDX_MELT { slots[list[i]] = source[i] - origin; },
+            [&](int64_t i) IDX_MELT { prefetch_stream<8>(list + i); });
       });
-      move_items({reinterpret_cast<byte*>(winners + block.base), 8, block.slots},
-                 stepped{reinterpret_cast<byte*>(offsets), 8}, block.size, 8, ahead);
     });
+  });
+  c.split(shared ? a.slots.size : 0, 8 * lanes, [&](range part) {
+    for (int64_t lane = 1; lane < lanes; ++lane) {
+      const int64_t* const later = winners + lane * pitch;
+      for (int64_t slot = part.begin; slot < part.end; ++slot) {
+        winners[slot] = later[slot] != no_winner ? later[slot] : winners[slot];
+      }
+    }
   });
   return winners;
 }
@@ -75,12 +101,15 @@ inline void assign_winners(context& c, const addressing& a) {
 }
 
 // Whether most rows would be overwritten, and each costs more to move than to note: because it is
-// wide, or because many lanes would have to fetch it out of order.
+// wide, or because lanes would have to pick it out or fetch it out of order.
 inline bool suits_winners(const context& c, const addressing& a) {
   if (c.settings.unique || a.positions.size < greater(2 * a.slots.size, 64)) return false;
-  return a.columns() * a.item >= cache_line ||
-         (!partition::can_carry(a, a.item) && a.batch_slots == a.slots.size &&
-          c.lanes_for(a.positions.size, work_per_index) > owners::most_that_filter);
+  if (a.columns() * a.item >= cache_line) return true;
+  if (a.batch_slots < a.slots.size) return false;
+  const int64_t lanes = c.lanes_for(a.positions.size, work_per_index);
+  if (has_few_slots(a, lanes)) return lanes > 1 || a.columns() > 1;
+  if (a.columns() > 2 && a.positions.size >= 8 * a.slots.size) return true;
+  return !partition::can_carry(a, a.item) && lanes > owners::most_that_filter;
 }
 
 // Whether each element can be stored as one word, which threads may race to do.
@@ -116,7 +145,8 @@ inline void assign_racing(context& c, const addressing& a) {
 inline void run_assign(context& c, const addressing& a, bool relaxed) {
   // In a small table, threads would keep taking cache lines from each other.
   const bool racing_pays = a.batch_slots * a.item >= near_bytes;
-  if (relaxed && can_race(a) && c.settings.choose(route::atomic, racing_pays)) {
+  const bool is_fill = a.positions.rank == 1 && a.positions.stride(0) == 0;  // any winner will do
+  if ((relaxed || is_fill) && can_race(a) && c.settings.choose(route::atomic, racing_pays)) {
     return assign_racing(c, a);
   }
   c.settings.choose(route::owned, !suits_winners(c, a)) ? assign_owned(c, a) : assign_winners(c, a);

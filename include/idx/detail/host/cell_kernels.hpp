@@ -17,10 +17,12 @@ struct cells {
   int64_t width;
   int64_t item;
   const byte* identity;
-  int64_t ahead;     // the prefetch distance for single elements
-  bool far;          // whether to prefetch rows
-  bool needs_runs;   // or else a length need only tell that its slot has been touched
-  int64_t base = 0;  // which the slots being added count from
+  int64_t ahead;                // the prefetch distance for single elements
+  bool far;                     // whether to prefetch rows
+  bool needs_runs;              // or else a length need only tell that its slot has been touched
+  uint64_t limit = UINT64_MAX;  // for the slots of single elements
+  bool has_met_stray = false;   // a slot past the limit, which was passed over
+  int64_t base = 0;             // which the slots being added count from
   // In a relay, each slot has its own place in the list, and its head spills one by one.
   int64_t* next_item = nullptr;
   uint8_t* head_left = nullptr;
@@ -79,10 +81,15 @@ void accumulate_elements(const Rule rule, cells& given, const int64_t* slots, co
   const auto joined = [&](const state& total, int64_t i) IDX_MELT {
     return rule.join(total, load<state>(amounts + i * size_of<state>));
   };
+  const auto is_stray = [&given, limit = given.limit](int64_t slot) IDX_MELT {
+    return __builtin_expect(static_cast<uint64_t>(slot) >= limit, 0) &&
+           (given.has_met_stray = true);
+  };
   // Through memory, each contribution to a hot slot would wait for the last one's store.
   if (mostly_repeats(slots, count)) {
     for (int64_t i = 0; i < count;) {
       const int64_t slot = slots[i];
+      if (is_stray(slot)) return;
       const int64_t first = i;
       const int64_t stop = lesser(i + run_length - lengths[slot], count);
       auto total = load<state>(states + slot * size_of<state>);
@@ -102,6 +109,7 @@ void accumulate_elements(const Rule rule, cells& given, const int64_t* slots, co
         },
         [&](int64_t i) IDX_MELT {
           const int64_t slot = slots[i];
+          if (is_stray(slot)) return;
           byte* const cell = states + slot * size_of<state>;
           store(cell, joined(load<state>(cell), i));
           note(slot);
@@ -127,10 +135,10 @@ IDX_MELT inline void accumulate_rows(const Rule rule, cells& given, const int64_
   uint8_t* const lengths = given.lengths + given.base;
   for_each_row({given.rows()[given.base], width * item, slots}, width * item, amounts, width * item,
                count, given.far, [&](int64_t i, byte* cell, const byte* amount) IDX_MELT {
+                 prefetch_far(lengths + slots[lesser(i + most_ahead, count - 1)]);
                  for_each_column<VectorBytes, item>(width, [&](int64_t j) IDX_MELT {
-                   store(cell + j * item,
-                         with_plain_nan(rule.join(load<state>(cell + j * item),
-                                                  load<state>(amount + j * item))));
+                   store(cell + j * item, plain_if_nan(rule.join(load<state>(cell + j * item),
+                                                                 load<state>(amount + j * item))));
                  });
                  if (__builtin_expect(++lengths[slots[i]] == 0, 0)) given.spill(slots[i]);
                });
@@ -214,6 +222,7 @@ struct cell_folder {
   // The runs' results are contributions in their turn, to the cells that they came from.
   void fold_spills(isa level, cells& space) const {
     space.base = 0;
+    space.limit = UINT64_MAX;
     while (space.spilled > 0) {
       for (int64_t i = 0, full_runs = space.spilled; i < full_runs; ++i) {
         const int64_t slot = space.spilled_slots[i];

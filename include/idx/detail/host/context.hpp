@@ -23,7 +23,14 @@ class pool_ref {
   explicit pool_ref(Pool& pool)
       : pool_{const_cast<void*>(static_cast<const void*>(&pool))},
         concurrency_{[](void* p) -> size_t { return static_cast<Pool*>(p)->concurrency(); }},
-        bulk_{[](void* p, size_t n, task_ref task) { static_cast<Pool*>(p)->bulk(n, task); }} {}
+        bulk_{[](void* p, size_t n, task_ref task) { static_cast<Pool*>(p)->bulk(n, task); }} {
+    if constexpr (std::same_as<Pool, thread_pool>) own_ = &pool;
+  }
+
+  [[nodiscard]] bool is_short_handed() const {
+    return pool_ == nullptr ? shared_pool().is_short_handed()
+                            : own_ != nullptr && own_->is_short_handed();
+  }
 
   [[nodiscard]] int64_t lanes() const {
     const size_t threads = pool_ != nullptr ? concurrency_(pool_) : shared_pool().concurrency();
@@ -36,6 +43,7 @@ class pool_ref {
 
  private:
   void* pool_ = nullptr;
+  const thread_pool* own_ = nullptr;  // the same, if it is idx's
   size_t (*concurrency_)(void*) = nullptr;
   void (*bulk_)(void*, size_t, task_ref) = nullptr;
 };

@@ -33,7 +33,11 @@ class tiled_copy {
       std::swap(along_, across_);
       transposes_ = false;
     }
-    if (shuffle_) lead_ = prefetch_lead();
+    const int64_t step = along_.stride[from];
+    if (step > item_ && step <= cache_line && across_.stride[from] < 0) {
+      gapped_span_ = along_.tile * step;
+    }
+    if (shuffle_ || gapped_span_ > 0) lead_ = prefetch_lead();
   }
 
   [[nodiscard]] int64_t tiles() const { return along_.tiles * across_.tiles * rest_.size; }
@@ -50,6 +54,7 @@ class tiled_copy {
     const int64_t count = lesser(along_.tile, along_.extent - column);
     if (transposes_ && job_.selected == nullptr && rows >= 8) return transpose(at, rows, count);
     for (int64_t i = 0; i < rows; ++i) {
+      if (gapped_span_ > 0) prefetch_item(job_.source + at[from] + lead_, gapped_span_);
       copy_line(at, count);
       for (int k = 0; k < 3; ++k) at.of[k] += across_.stride[k];
     }
@@ -146,6 +151,7 @@ class tiled_copy {
   axis across_;
   layout<3> rest_;
   int64_t lead_ = 0;
+  int64_t gapped_span_ = 0;  // of a line with gaps, if the lines run backwards
   bool transposes_ = false;
   std::optional<line_shuffle> shuffle_;
 };

@@ -2,18 +2,46 @@
 #pragma once
 
 #include "../counts.hpp"
-#include "walking.hpp"
+#include "slot_reader.hpp"
 
 namespace idx::detail::host {
 
-inline void run_counts(context& c, const counts_job& job, int64_t* count) {
-  const int64_t parts = c.lanes_for(job.size, work_per_index);
-  const auto scan = [&, job](int64_t part, int64_t total, int64_t* ends) {
-    const range own = share(job.size, parts, part);
-    for (int64_t i = own.begin; i < own.end; ++i) {
+// Joins some counts to `total`, and stores the running totals unless `ends` is null.
+inline int64_t join_counts(const context& c, const counts_job& job, range block, int64_t total,
+                           int64_t* ends) {
+  int64_t spare[block_size];
+  const int64_t count = block.size();
+  const int64_t* const values =
+      widened(c.level, job.type, {job.data + block.begin * job.stride, job.stride}, count, spare);
+  // Unless a count is negative or absurd, no sum within a block can overflow.
+  constexpr int64_t absurd = INT64_MAX / 2 / block_size;
+  if (total >= INT64_MAX / 2 || !all_below(c.level, values, count, absurd)) {
+    for (int64_t i = block.begin; i < block.end; ++i) {
       total = job.join(total, job.term(i, reporter{c.operation}));
       if (ends != nullptr) ends[i] = total;
     }
+    return total;
+  }
+  if (ends != nullptr) {
+    for (int64_t i = 0; i < count; ++i) ends[block.begin + i] = total += values[i];
+    return total;
+  }
+  return dispatch(c.level, [=, sums = job.ends != nullptr](auto /*isa*/) IDX_MELT {
+    int64_t sum = total;
+    int64_t bound = total;
+    vector_for<32>(count, [&](int64_t i) IDX_MELT {
+      sum += values[i];
+      bound = greater(bound, values[i] + 1);
+    });
+    return sums ? sum : bound;
+  });
+}
+
+inline void run_counts(context& c, const counts_job& job, int64_t* count) {
+  const int64_t parts = c.lanes_for(job.size, work_per_index / 2);
+  const auto scan = [&](int64_t part, int64_t total, int64_t* ends) {
+    for_each_block(share(job.size, parts, part),
+                   [&](range block) { total = join_counts(c, job, block, total, ends); });
     return total;
   };
   if (parts == 1) return c.post_count(scan(0, 0, job.ends), count);

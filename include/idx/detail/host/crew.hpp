@@ -41,6 +41,12 @@ class crew {
 
   [[nodiscard]] bool is_orphaned() const { return born_ != forks_survived; }
 
+  // Whether no worker came to a recent batch, though it had time to: their cores are busy.
+  [[nodiscard]] bool is_short_handed() const {
+    const clock::time_point since = let_down_at_.load(std::memory_order_relaxed);
+    return since != clock::time_point{} && clock::now() - since < grudge;
+  }
+
   // The caller takes tasks too, and never waits for a worker that has not started one.
   bool try_run(std::size_t count, task_ref task) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
@@ -50,15 +56,23 @@ class crew {
     next_.store(1, std::memory_order_relaxed);
     gate_ += next_batch + open;
     if (sleepers_ > 0) wake(count - 1);
+    const clock::time_point start = clock::now();
     [&]() noexcept { task(0); }();
-    drain();
+    const bool alone = drain() == count - 1;
     gate_ -= open;
+    if (!alone) {
+      let_down_at_.store({}, std::memory_order_relaxed);
+    } else if (const clock::time_point end = clock::now(); end - start > wake_time) {
+      let_down_at_.store(end, std::memory_order_relaxed);
+    }
     for (int turn = 0; (gate_ & inside) != 0; ++turn) relax(turn);
     busy_.store(false, std::memory_order_release);
     return true;
   }
 
  private:
+  using clock = std::chrono::steady_clock;
+
   // The fields of `gate_`: the workers in the batch, whether more may enter, and its number.
   static constexpr std::uint64_t open = std::uint64_t{1} << 24;
   static constexpr std::uint64_t inside = open - 1;
@@ -66,6 +80,8 @@ class crew {
 
   // Long enough to span the gap between the batches of a call, or between calls in a loop.
   static constexpr std::chrono::microseconds spin_time{200};
+  static constexpr std::chrono::microseconds wake_time{300};  // more than a free core needs
+  static constexpr std::chrono::milliseconds grudge{30};
 
   // Without the yield, two threads on one core would wait out each other's time slices.
   static void relax(int turn) {
@@ -91,16 +107,19 @@ class crew {
     for (; workers > 0; --workers) alarm_.notify_one();
   }
 
-  void drain() noexcept {
-    for (std::size_t i = next_++; i < count_; i = next_++) task_(i);
+  // Returns how many tasks it ran.
+  std::size_t drain() noexcept {
+    std::size_t ran = 0;
+    for (std::size_t i = next_++; i < count_; i = next_++, ++ran) task_(i);
+    return ran;
   }
 
   void await_batch_after(std::uint64_t batch) {
     const auto has_come = [&] { return gate_ / next_batch != batch || stopping_; };
-    const auto deadline = std::chrono::steady_clock::now() + spin_time;
+    const auto deadline = clock::now() + spin_time;
     for (int turn = 0; !has_come(); ++turn) {
       relax(turn);
-      if (turn % 64 != 63 || std::chrono::steady_clock::now() < deadline) continue;
+      if (turn % 64 != 63 || clock::now() < deadline) continue;
       std::unique_lock lock{mutex_};
       ++sleepers_;
       alarm_.wait(lock, has_come);
@@ -129,6 +148,7 @@ class crew {
 
   alignas(64) std::atomic<bool> busy_{false};
   std::atomic<int> sleepers_{0};
+  std::atomic<clock::time_point> let_down_at_{};
   unsigned born_ = watch_for_forks();
   std::size_t wanted_;
   std::mutex mutex_;

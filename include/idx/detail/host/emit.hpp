@@ -100,22 +100,29 @@ inline void run_coordinates(context& c, const bitmap& ones, const coordinates_jo
   });
 }
 
-// Packs contiguous words while `compress` has room to overrun, and returns what is left to do.
+// Packs words while `compress` has room to overrun, and returns what is left to do.
 template <class Word>
-bitmap_chunk pack_words(isa level, const bitmap& ones, const transfer_job& job,
-                        bitmap_chunk whole) {
-  return dispatch(
-      level, [whole, words = ones.words, to = job.packed, from = job.sparse](auto tag) IDX_MELT {
-        bitmap_chunk left = whole;
-        for (; left.ranks.size() >= 64; ++left.words.begin) {
-          const uint64_t bits = words[left.words.begin];
-          if (bits == 0) continue;
-          compress<Word>(tag, to + left.ranks.begin * size_of<Word>,
-                         from + left.words.begin * 64 * size_of<Word>, bits);
-          left.ranks.begin += count_ones(bits);
-        }
-        return left;
-      });
+bitmap_chunk pack_words(isa level, const bitmap& ones, const transfer_job& job, bitmap_chunk left) {
+  constexpr int64_t group = 8192 / 64 / sizeof(Word);
+  const int64_t whole_words = lesser(left.words.end, ones.size / 64);
+  while (left.ranks.size() >= 64 && left.words.begin < whole_words) {
+    alignas(cache_line) byte buffer[group * 64 * sizeof(Word)];
+    const range own{left.words.begin, lesser(left.words.begin + group, whole_words)};
+    const byte* const from =
+        lined_up(job.sparse, job.sparse_walk, sizeof(Word), {own.begin * 64, own.end * 64}, buffer);
+    left = dispatch(level, [=, words = ones.words, to = job.packed](auto tag) IDX_MELT {
+      bitmap_chunk rest = left;
+      for (; rest.ranks.size() >= 64 && rest.words.begin < own.end; ++rest.words.begin) {
+        const uint64_t bits = words[rest.words.begin];
+        if (bits == 0) continue;
+        compress<Word>(tag, to + rest.ranks.begin * size_of<Word>,
+                       from + (rest.words.begin - own.begin) * 64 * size_of<Word>, bits);
+        rest.ranks.begin += count_ones(bits);
+      }
+      return rest;
+    });
+  }
+  return left;
 }
 
 inline void run_transfer(context& c, const bitmap& ones, const transfer_job& job) {
@@ -133,7 +140,11 @@ inline void run_transfer(context& c, const bitmap& ones, const transfer_job& job
     move_items(job.packs ? packed : sparse, job.packs ? sparse : packed, count, job.item);
   };
   for_each_chunk(c, ones, capacity, [&](bitmap_chunk chunk) {
-    if (job.packs && is_dense(job.sparse_walk) && is_dense(job.packed_walk)) {
+    // Lining up all elements pays where a fair share of them is chosen.
+    const bool lines_up = job.sparse_walk.extent(0) >= 16 &&
+                          absolute(job.sparse_walk.stride(0)) <= cache_line &&
+                          chunk.ranks.size() >= 16 * chunk.words.size();
+    if (job.packs && (is_dense(job.sparse_walk) || lines_up) && is_dense(job.packed_walk)) {
       with_word(job.item,
                 [&](auto word) { chunk = pack_words<decltype(word)>(c.level, ones, job, chunk); });
     }

@@ -85,6 +85,32 @@ IDX_MELT inline Fold without_alpha(Fold fold) {
   return fold;
 }
 
+#if defined(__clang__) && !defined(__CUDACC__)
+#pragma float_control(precise, on, push)
+#endif
+// Cheaper than a test of the bits for a value that is in a floating-point register.
+template <class State>
+IDX_MELT inline bool is_unordered(const State& x) {
+  if constexpr (is_complex<State>) {
+    return __builtin_isunordered(x.re, x.im);
+  } else {
+    return __builtin_isunordered(x, x);
+  }
+}
+#if defined(__clang__) && !defined(__CUDACC__)
+#pragma float_control(pop)
+#endif
+
+// `with_plain_nan`, likewise.
+template <class State>
+IDX_MELT inline State plain_if_nan(const State& x) {
+  if constexpr (real_float<State> && has_exact_math<State>) {
+    return is_unordered(x) ? quiet_nan<State>() : x;
+  } else {
+    return with_plain_nan(x);
+  }
+}
+
 // A sum's flags would keep its loops from vectorising, so these two call `body` with a copy of
 // the fold in which the compiler knows one of them.
 template <class Fold, class Body>

@@ -114,20 +114,11 @@ class marking {
     for_each_block(
         {chunk * chunk_, lesser((chunk + 1) * chunk_, size())},
         [&](range part) {
-          ones += test_.mark(test_.test, c_.level, elements(part, buffer), part.size(),
-                             words != nullptr ? words + part.begin / 64 : discarded);
+          ones += test_.mark(test_.test, c_.level, lined_up(data_, walk_, test_.item, part, buffer),
+                             part.size(), words != nullptr ? words + part.begin / 64 : discarded);
         },
         step);
     return ones;
-  }
-
-  const byte* elements(range part, byte* buffer) const {
-    const int64_t item = test_.item;
-    if (walk_.stride(0) == item && is_one_line(walk_, part)) return data_ + walk_.at(part.begin)[0];
-    for_each_line(walk_, part, [&](offsets<1> start, int64_t done, int64_t length) {
-      move_line({buffer + done * item, item}, {data_ + start[0], walk_.stride(0)}, length, item);
-    });
-    return buffer;
   }
 
   context& c_;

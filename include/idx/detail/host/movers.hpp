@@ -163,6 +163,16 @@ inline void move_line(stepped to, stepped from, int64_t count, int64_t bytes) {
   }
 }
 
+// The items at some flat positions, next to each other: where they lie, or else in `buffer`.
+inline const byte* lined_up(const byte* origin, const layout<1>& walk, int64_t item, range part,
+                            byte* buffer) {
+  if (walk.stride(0) == item && is_one_line(walk, part)) return origin + walk.at(part.begin)[0];
+  for_each_line(walk, part, [&](offsets<1> start, int64_t done, int64_t length) {
+    move_line({buffer + done * item, item}, {origin + start[0], walk.stride(0)}, length, item);
+  });
+  return buffer;
+}
+
 template <class Word>
 void move_words_where(isa level, byte* to, stepped from, const byte* mask, int64_t count) {
   dispatch(level, [=](auto tag) IDX_MELT {

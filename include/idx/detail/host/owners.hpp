@@ -40,9 +40,6 @@ class owners {
 
   [[nodiscard]] int64_t size() const { return size_; }
 
-  // Whether an owner that has been fed knows that every index is good.
-  [[nodiscard]] bool sees_all() const { return filters_ || size_ == 1; }
-
   // How many owners have lower slots.
   [[nodiscard]] int64_t rank_of(int64_t owner) const { return dealt_ ? buckets_[owner] : owner; }
 
@@ -54,12 +51,14 @@ class owners {
 
   [[nodiscard]] int64_t most_contributions(int64_t owner) const { return input_of(owner).size(); }
 
-  void feed(int64_t owner, contribution_sink sink) const {
-    feed(owner, {0, most_contributions(owner)}, sink);
+  // A sink that `checks` may get blocks with a limit. Between them, the owners' sinks then see
+  // every bad index.
+  void feed(int64_t owner, contribution_sink sink, bool checks = false) const {
+    feed(owner, {0, most_contributions(owner)}, sink, checks);
   }
 
   // Only a stretch of the owner's `most_contributions`.
-  void feed(int64_t owner, range stretch, contribution_sink sink) const {
+  void feed(int64_t owner, range stretch, contribution_sink sink, bool checks = false) const {
     const int64_t first = input_of(owner).begin;
     const range wanted{first + stretch.begin, first + stretch.end};
     if (dealt_) return feed_bucket(*dealt_, buckets_[owner], wanted, sink);
@@ -68,9 +67,14 @@ class owners {
     for_each_block(wanted, [&](range part) {
       int64_t spare[block_size];
       const places source = places_of(a_.dense, a_.positions, part, spare);
-      const slot_block block = filters_ ? reader.read(part) : reader.read_relative(part);
+      const slot_block block =
+          filters_ && !reader.is_plain() ? reader.read(part) : reader.read_relative(part, checks);
       if (filters_ || block.has_gaps) {
-        feed_own(block, own, source, sink);
+        const bool takes_strays = block.limit != UINT64_MAX && owner == size_ - 1;
+        const auto lowest = static_cast<uint64_t>(own.begin);
+        const uint64_t highest = takes_strays ? UINT64_MAX : static_cast<uint64_t>(own.end - 1);
+        if (takes_strays || own.size() > 0)
+          feed_own(block, {lowest, highest - lowest}, source, sink);
       } else {
         sink(contributions{block, source});
       }
@@ -98,8 +102,12 @@ class owners {
       divide_ascending(c, a_, reserve(c, lanes * tasks_per_lane), lanes * tasks_per_lane);
     } else if (lanes <= most_that_filter && !localises()) {
       std::optional<index_sample> sample;
-      // A filter takes half as long as the plain loop, so it gains nothing on a short index.
-      if (a_.positions.size < 64 * 1024 && a_.columns() == 1) lanes = 1;
+      // A filter takes half as long as the plain loop, so for elements it gains only by dividing
+      // the cache misses, or a little on a long index.
+      const bool is_near = a_.slots.size * a_.item < near_bytes / 4;
+      if (a_.columns() == 1 && a_.positions.size < (is_near ? 512 : 64) * int64_t{1024}) lanes = 1;
+      // One thread that had to run every filter would take longer than with none.
+      if (lanes > 1 && c.settings.pool.is_short_handed()) lanes = 1;
       if (lanes > 1 && index_sample::suits(a_)) sample.emplace(c, a_);
       filters_ = lanes > 1;
       divide_slots(a_, sample ? &*sample : nullptr, reserve(c, lanes), lanes);
@@ -123,24 +131,29 @@ class owners {
     });
   }
 
-  void feed_own(slot_block block, range own, places source, contribution_sink sink) const {
+  // The size of a row of the source, or 0 if it is not contiguous.
+  [[nodiscard]] int64_t dense_row_bytes() const {
+    const bool is_line =
+        a_.inner.rank == 1 && a_.inner.stride(0, addressing::in_dense) == source_item_;
+    return a_.outer.size == 1 && (a_.inner.size == 1 || is_line) ? a_.inner.size * source_item_ : 0;
+  }
+
+  void feed_own(slot_block block, slot_window own, places source, contribution_sink sink) const {
     alignas(cache_line) int64_t slots[block_size];
     alignas(cache_line) int64_t words[block_size];
     auto* kept = reinterpret_cast<byte*>(words);
-    const int64_t item = source_item_;
-    const bool by_value = (item == 2 || item == 4 || item == 8) && a_.columns() == 1 &&
+    const int64_t item = dense_row_bytes();
+    const bool by_value = item <= 8 && std::has_single_bit(static_cast<uint64_t>(item)) &&
                           source.list == nullptr && source.stride == item;
     const int64_t* list = source.list != nullptr ? source.list : counting_to<block_size>.data();
-    if (source.list == nullptr && source.stride == 1) {
-      prefetch_item(source.base + 2 * block_size, block_size);
-    }
-    const auto keep = !by_value || item == 8 ? keep_own<int64_t>
-                      : item == 4            ? keep_own<uint32_t>
-                                             : keep_own<uint16_t>;
     const byte* const words_in = by_value ? source.base : reinterpret_cast<const byte*>(list);
-    const int64_t count = keep(c_.level, block.slots, words_in, block.size, own, {slots, kept});
+    int64_t count = 0;
+    with_word(by_value ? item : 8, [&](auto word) {
+      count =
+          keep_own<decltype(word)>(c_.level, block.slots, words_in, block.size, own, {slots, kept});
+    });
     if (count > 0) {
-      sink({{slots, count, false},
+      sink({{slots, count, false, 0, block.limit},
             by_value ? stepped{kept, item} : places{source.base, source.stride, words}});
     }
   }

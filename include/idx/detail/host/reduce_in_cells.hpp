@@ -35,7 +35,8 @@ class cell_reduction {
     auto* spaces = c_.scratch_for<workspace>(tasks);
     allocate(spaces, tasks);
     if (merges_) return reduce_and_merge(spaces, tasks);
-    const bool is_safe = index_.has_checked() || (owners_.sees_all() && !in_table_);
+    // A lone owner has read every index before it writes.
+    const bool is_safe = index_.has_checked() || (owners_.size() == 1 && !in_table_);
     if (has_relay() || (!is_safe && !in_table_ && strips_.size() == 1)) {
       return reduce_then_settle(spaces, tasks);
     }
@@ -64,20 +65,19 @@ class cell_reduction {
 
   [[nodiscard]] int64_t row_bytes() const { return strips_.widest() * folder_.state_item; }
 
-  // A relay reads the index twice, which a few lanes do not repay.
-  [[nodiscard]] bool may_relay() const {
-    return shares_slots_ && !merges_ && lanes_ > owners::most_that_filter;
-  }
+  [[nodiscard]] bool has_many_lanes() const { return lanes_ > owners::most_that_filter; }
 
-  // Few slots go to one owner, whose contributions all lanes share.
+  // Few slots go to one owner, whose contributions all lanes share. Lanes that could filter instead
+  // gain little, so their heads must be fewer still.
   [[nodiscard]] bool relays_all() const {
-    return may_relay() && a_.batch_slots == a_.slots.size &&
-           relay::has_few_heads(a_.positions.size, a_.slots.size, row_bytes(), lanes_);
+    return shares_slots_ && !merges_ && a_.batch_slots == a_.slots.size &&
+           relay::has_few_heads(a_.positions.size / (has_many_lanes() ? 1 : 16), a_.slots.size,
+                                row_bytes(), lanes_);
   }
 
   // An owner with the work of several lanes gets them.
   [[nodiscard]] int64_t legs_of(int64_t owner) const {
-    if (!may_relay()) return 0;
+    if (!shares_slots_ || merges_ || !(has_many_lanes() || relays_all())) return 0;
     const int64_t own = owners_.most_contributions(owner);
     if (own < a_.positions.size / lanes_ * 2) return 0;
     return relay::legs_for(own, owners_.slots_of(owner).size(), row_bytes(), lanes_);
@@ -143,7 +143,7 @@ class cell_reduction {
       if (legs_of(task) < 2) continue;
       relay{c_, folder_, owners_, task, legs_of(task), spaces[task]}.run(
           [&](cells& leg, const contributions& block) { accumulate(leg, columns, block); },
-          spaces[task].counts);
+          columns.width == 1, spaces[task].counts);
     }
     c_.parallel(tasks,
                 [&](int64_t task) { settle(spaces[task], columns, owners_.slots_of(task)); });
@@ -172,7 +172,10 @@ class cell_reduction {
   // Leaves each slot's whole result in its cell.
   void fold(int64_t owner, workspace& space, const strip& columns) const {
     const range own = owners_.slots_of(owner);
-    owners_.feed(owner, [&](const contributions& block) { accumulate(space, columns, block); });
+    owners_.feed(
+        owner, [&](const contributions& block) { accumulate(space, columns, block); },
+        columns.width == 1);
+    if (space.has_met_stray) raise_first_fault(c_, a_);
     if (space.counts != nullptr) {
       std::copy(space.lengths + own.begin, space.lengths + own.end, space.counts + own.begin);
       for (int64_t i = 0; i < space.spilled; ++i)
@@ -185,6 +188,7 @@ class cell_reduction {
     const row_places source = in_dense(columns, block.source);
     const int64_t width = columns.width;
     space.base = block.base;
+    space.limit = block.limit;
     const bool is_ready = width > 1
                               ? source.step == space.item
                               : source.first.list == nullptr && source.first.stride == space.item;

@@ -50,22 +50,6 @@ IDX_MELT inline Fold simplified(Fold fold) {
   return fold;
 }
 
-#if defined(__clang__) && !defined(__CUDACC__)
-#pragma float_control(precise, on, push)
-#endif
-// Cheaper than a test of the bits for a value that is in a floating-point register.
-template <class State>
-IDX_MELT inline bool is_unordered(const State& x) {
-  if constexpr (is_complex<State>) {
-    return __builtin_isunordered(x.re, x.im);
-  } else {
-    return __builtin_isunordered(x, x);
-  }
-}
-#if defined(__clang__) && !defined(__CUDACC__)
-#pragma float_control(pop)
-#endif
-
 // A NaN in either part of a complex extreme spreads to the other.
 template <class Fold>
 inline constexpr bool has_plain_exit = !requires { decltype(Fold::rule)::smallest; };
@@ -98,13 +82,16 @@ template <class Fold, class Value = typename Fold::value, class Source = typenam
 void update_rows(const Fold& fold, isa level, listed table, places source, int64_t count,
                  int64_t width, bool far) {
   dispatch(level, [=](auto tag) IDX_MELT {
-    with_known_weighting(fold, [&](Fold known) IDX_MELT {
-      if constexpr (requires { known.rule.averages; }) known.rule.averages = false;
+    with_known_weighting(fold, [&](const Fold& known) IDX_MELT {
       const auto update = [&](int64_t /*i*/, byte* to, const byte* from) IDX_MELT {
         for_each_column<decltype(tag)::vector_bytes, sizeof(Value)>(width, [&](int64_t j) IDX_MELT {
           const auto old = known.seed(load<Value>(to + j * size_of<Value>));
           const auto amount = known.take(load<Source>(from + j * size_of<Source>));
-          store(to + j * size_of<Value>, known.finish(known.join(old, amount), 1));
+          if constexpr (real_float<typename Fold::state>) {
+            store(to + j * size_of<Value>, plain_if_nan(known.join(old, amount)));
+          } else {
+            store(to + j * size_of<Value>, known.finish(known.join(old, amount), 1));
+          }
         });
       };
       for_each_row(table, width * size_of<Value>, source, width * size_of<Source>, count, far,

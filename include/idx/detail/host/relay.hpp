@@ -57,15 +57,15 @@ class relay {
     }
   }
 
-  // `add(cells, block)` accumulates. The total's cells must hold their seeds, and are left with the
-  // whole results. `counts` may be null.
-  void run(function_ref<cells&, const contributions&> add, int64_t* counts) const {
+  // `add(cells, block)` accumulates, and `checks` if it takes unchecked slots. The total's cells
+  // must hold their seeds, and are left with the whole results. `counts` may be null.
+  void run(function_ref<cells&, const contributions&> add, bool checks, int64_t* counts) const {
     const auto legs = std::ssize(legs_);
     c_.parallel(legs, [&](int64_t leg) { count(leg); });
     c_.split(slots_.size(), legs * 2 * work_per_index, [&](range part) {
       for (int64_t slot = part.begin; slot < part.end; ++slot) plan(slot, counts);
     });
-    c_.parallel(legs, [&](int64_t leg) { fold_leg(leg, add); });
+    c_.parallel(legs, [&](int64_t leg) { fold_leg(leg, add, checks); });
 
     const int64_t tasks = lesser(legs, slots_.size());
     const int64_t room = 2 * ((contributions_ / run_length + slots_.size()) / run_length);
@@ -93,8 +93,8 @@ class relay {
     return leg.head_left[slots_.size() + slot];
   }
 
-  void feed(int64_t leg, contribution_sink sink) const {
-    team_.feed(owner_, share(contributions_, std::ssize(legs_), leg), sink);
+  void feed(int64_t leg, contribution_sink sink, bool checks = false) const {
+    team_.feed(owner_, share(contributions_, std::ssize(legs_), leg), sink, checks);
   }
 
   void count(int64_t leg) const {
@@ -125,13 +125,16 @@ class relay {
     if (counts != nullptr) counts[slots_.begin + slot] = before;
   }
 
-  void fold_leg(int64_t number, function_ref<cells&, const contributions&> add) const {
+  void fold_leg(int64_t number, function_ref<cells&, const contributions&> add, bool checks) const {
     cells leg = legs_[number];
     std::exclusive_scan(leg.next_item, leg.next_item + slots_.size(), leg.next_item, int64_t{0});
-    feed(number, [&](contributions block) {
-      block.base -= slots_.begin;
-      add(leg, block);
-    });
+    feed(
+        number,
+        [&](contributions block) {
+          block.base -= slots_.begin;
+          add(leg, block);
+        },
+        checks);
     leg.base = 0;
     for (int64_t slot = 0; slot < slots_.size(); ++slot) {
       if (leg.lengths[slot] != 0) leg.spill(slot);

@@ -13,25 +13,45 @@ struct sieved {
   int64_t size = 0;
 };
 
+// The slots from `first` to `first + span`, as unsigned numbers.
+struct slot_window {
+  uint64_t first;
+  uint64_t span;
+};
+
 inline constexpr int64_t sieve_step = 16;
 
 // Appends those of `sieve_step` slots that lie in `own`. As many places may be written.
 template <class Word, class Tag>
 IDX_MELT inline void sieve(Tag /*isa*/, sieved& kept, const int64_t* slots, const byte* words,
-                           range own, int64_t count = sieve_step) {
+                           slot_window own, int64_t count = sieve_step) {
   for (int64_t i = 0; i < count; ++i) {
     kept.slots[kept.size] = slots[i];
     store(kept.words + kept.size * size_of<Word>, load<Word>(words + i * size_of<Word>));
-    const uint64_t offset = static_cast<uint64_t>(slots[i]) - static_cast<uint64_t>(own.begin);
-    kept.size += offset < static_cast<uint64_t>(own.size()) ? 1 : 0;
+    kept.size += static_cast<uint64_t>(slots[i]) - own.first <= own.span ? 1 : 0;
   }
 }
 
 #ifdef __x86_64__
 
+// `pack_vector` for eight words of one or two bytes, by way of four.
+template <class Word>
+[[IDX_AVX2]] inline void pack_narrow(byte* to, const byte* from, uint64_t choice) {
+  const auto* narrow = reinterpret_cast<const __m128i*>(from);
+  __m128i words = sizeof(Word) == 1 ? _mm_loadl_epi64(narrow) : _mm_loadu_si128(narrow);
+  __m256i wide = sizeof(Word) == 1 ? _mm256_cvtepu8_epi32(words) : _mm256_cvtepu16_epi32(words);
+  pack_vector<uint32_t>(&wide, &wide, choice);
+  words = _mm_packus_epi32(_mm256_castsi256_si128(wide), _mm256_extracti128_si256(wide, 1));
+  if constexpr (sizeof(Word) == 1) words = _mm_packus_epi16(words, words);
+  std::memcpy(to, &words, 8 * sizeof(Word));
+}
+
 template <class Word>
 [[IDX_AVX2]] inline void sieve(isa_tag<isa::avx2> /*isa*/, sieved& kept, const int64_t* slots,
-                               const byte* words, range own) {
+                               const byte* words, slot_window own) {
+  // With their top bits flipped, unsigned numbers compare as signed ones.
+  const __m256i first = _mm256_set1_epi64x(static_cast<int64_t>(own.first) ^ INT64_MIN);
+  const __m256i span = _mm256_set1_epi64x(static_cast<int64_t>(own.span) ^ INT64_MIN);
   IDX_UNROLLED
   for (int i = 0; i < sieve_step; i += 8) {
     byte* const kept_words = kept.words + kept.size * size_of<Word>;
@@ -39,10 +59,9 @@ template <class Word>
     IDX_UNROLLED
     for (int half = 0; half < 8; half += 4) {
       const __m256i part = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(slots + i + half));
-      const __m256i signs =
-          _mm256_andnot_si256(_mm256_sub_epi64(part, _mm256_set1_epi64x(own.begin)),
-                              _mm256_sub_epi64(part, _mm256_set1_epi64x(own.end)));
-      const auto choice = static_cast<uint64_t>(_mm256_movemask_pd(_mm256_castsi256_pd(signs)));
+      const __m256i outside = _mm256_cmpgt_epi64(_mm256_sub_epi64(part, first), span);
+      const auto choice =
+          static_cast<uint64_t>(_mm256_movemask_pd(_mm256_castsi256_pd(outside)) ^ 15);
       pack_vector<int64_t>(kept.slots + kept.size, slots + i + half, choice);
       if constexpr (sizeof(Word) == 8) {
         pack_vector<Word>(kept.words + kept.size * 8, words + (i + half) * size_of<Word>, choice);
@@ -51,27 +70,21 @@ template <class Word>
       both |= choice << half;
     }
     if constexpr (sizeof(Word) == 4) pack_vector<Word>(kept_words, words + i * size_of<Word>, both);
-    if constexpr (sizeof(Word) == 2) {
-      const auto* narrow = reinterpret_cast<const __m128i*>(words + i * size_of<Word>);
-      __m256i wide = _mm256_cvtepu16_epi32(_mm_loadu_si128(narrow));
-      pack_vector<uint32_t>(&wide, &wide, both);
-      _mm_storeu_si128(
-          reinterpret_cast<__m128i*>(kept_words),
-          _mm_packus_epi32(_mm256_castsi256_si128(wide), _mm256_extracti128_si256(wide, 1)));
-    }
+    if constexpr (sizeof(Word) < 4) pack_narrow<Word>(kept_words, words + i * size_of<Word>, both);
   }
 }
 
 template <class Word>
 [[IDX_AVX512]] inline void sieve(isa_tag<isa::avx512> /*isa*/, sieved& kept, const int64_t* slots,
-                                 const byte* words, range own) {
+                                 const byte* words, slot_window own) {
   byte* const kept_words = kept.words + kept.size * size_of<Word>;
   __mmask8 choices[2];
   IDX_UNROLLED
   for (int64_t half = 0; half < 2; ++half) {
     const __m512i part = _mm512_loadu_si512(slots + 8 * half);
-    const __mmask8 choice = choices[half] = _mm512_cmplt_epu64_mask(
-        _mm512_sub_epi64(part, _mm512_set1_epi64(own.begin)), _mm512_set1_epi64(own.size()));
+    const __mmask8 choice = choices[half] = _mm512_cmple_epu64_mask(
+        _mm512_sub_epi64(part, _mm512_set1_epi64(static_cast<int64_t>(own.first))),
+        _mm512_set1_epi64(static_cast<int64_t>(own.span)));
     _mm512_storeu_si512(kept.slots + kept.size, _mm512_mask_compress_epi64(part, choice, part));
     if constexpr (sizeof(Word) == 8) {
       const __m512i all = _mm512_loadu_si512(words + 64 * half);
@@ -89,6 +102,12 @@ template <class Word>
     _mm256_storeu_si256(
         reinterpret_cast<__m256i*>(kept_words),
         _mm512_maskz_cvtepi32_epi16(0xffff, _mm512_mask_compress_epi32(all, both, all)));
+  } else if constexpr (sizeof(Word) == 1) {
+    const __m512i all = _mm512_maskz_cvtepu8_epi32(
+        0xffff, _mm_loadu_si128(reinterpret_cast<const __m128i*>(words)));
+    _mm_storeu_si128(
+        reinterpret_cast<__m128i*>(kept_words),
+        _mm512_maskz_cvtepi32_epi8(0xffff, _mm512_mask_compress_epi32(all, both, all)));
   }
 }
 
@@ -96,7 +115,7 @@ template <class Word>
 
 // Keeps the slots in `own`, and their contiguous `Word`s. Returns how many.
 template <class Word>
-int64_t keep_own(isa level, const int64_t* slots, const byte* words, int64_t count, range own,
+int64_t keep_own(isa level, const int64_t* slots, const byte* words, int64_t count, slot_window own,
                  sieved room) {
   return dispatch(level, [=](auto tag) IDX_MELT {
     sieved kept = room;

@@ -13,8 +13,9 @@ inline int bits_to_number(int64_t count) { return bit_width(static_cast<uint64_t
 struct slot_block {
   const int64_t* slots;
   int64_t size;
-  bool has_gaps;     // whether any slot is `left_out`
-  int64_t base = 0;  // which the slots count from
+  bool has_gaps;                // whether any slot is `left_out`
+  int64_t base = 0;             // which the slots count from
+  uint64_t limit = UINT64_MAX;  // if less, the slots are unchecked: one not below it is an error
 };
 
 template <class Index>
@@ -24,6 +25,29 @@ void widen_indices(isa level, int64_t* values, const byte* indices, int64_t coun
       values[i] = int64_t{+load<Index>(indices + i * size_of<Index>)};
     });
   });
+}
+
+inline void widen(isa level, index_type type, stepped line, int64_t count, int64_t* values) {
+  if (line.stride != type.bytes || type.bytes == 8 || count < 16) {
+    for (int64_t i = 0; i < count; ++i) values[i] = type.read(line[i]);
+    return;
+  }
+  with_word(type.bytes, [&]<class Word>(Word /*word*/) {
+    if constexpr (sizeof(Word) < 8) {
+      type.is_signed ? widen_indices<std::make_signed_t<Word>>(level, values, line.base, count)
+                     : widen_indices<Word>(level, values, line.base, count);
+    }
+  });
+}
+
+// Contiguous 64-bit integers are used where they lie, and others go to `spare`.
+inline const int64_t* widened(isa level, index_type type, stepped line, int64_t count,
+                              int64_t* spare) {
+  if (type.bytes == 8 && line.stride == 8 && address_of(line.base) % 8 == 0) {
+    return reinterpret_cast<const int64_t*>(line.base);
+  }
+  widen(level, type, line, count, spare);
+  return spare;
 }
 
 inline bool all_below(isa level, const int64_t* values, int64_t count, int64_t limit) {
@@ -70,17 +94,20 @@ class slot_reader {
   }
 
   // As `read`, but within one batch the slots may count from the batch's first, which spares a
-  // pass.
-  slot_block read_relative(range part) {
+  // pass. With `defers`, so may their check be left to the caller.
+  slot_block read_relative(range part, bool defers = false) {
     const bool in_one_batch = a_.batch.stride(0) == 0 && is_one_line(a_.batch, part);
     if (a_.keys.size() != 1 || a_.keys[0].multiplier != 1 || a_.slots.rank > 1 || !in_one_batch) {
       return read(part);
     }
+    const lowered_key& key = a_.keys[0];
+    const int64_t base = a_.batch.at(part.begin)[0];
+    if (defers && key.rule.mode == bounds::strict && !key.rule.open_ended) {
+      return {indices(key, part), part.size(), false, base, static_cast<uint64_t>(key.rule.size)};
+    }
     has_gaps_ = false;
-    const int64_t* slots = coordinates(a_.keys[0], part);
-    return has_gaps_ && !is_plain()
-               ? read(part)
-               : slot_block{slots, part.size(), has_gaps_, a_.batch.at(part.begin)[0]};
+    const int64_t* slots = coordinates(key, part);
+    return has_gaps_ && !is_plain() ? read(part) : slot_block{slots, part.size(), has_gaps_, base};
   }
 
   // Whether an index within its axis is its own slot.
@@ -100,35 +127,17 @@ class slot_reader {
   }
 
  private:
-  // Contiguous 64-bit indices are used where they lie.
   const int64_t* indices(const lowered_key& key, range part) {
     const int64_t stride = key.walk.stride(0, lowered_key::memory);
-    if (key.type.bytes == 8 && stride == 8 && is_one_line(key.walk, part)) {
+    if (is_one_line(key.walk, part)) {
       const byte* first = key.data + key.walk.at(part.begin)[lowered_key::memory];
-      if (address_of(first) % 8 == 0) return reinterpret_cast<const int64_t*>(first);
+      return widened(c_.level, key.type, {first, stride}, part.size(), values_);
     }
     for_each_line(key.walk, part, [&](offsets<2> start, int64_t done, int64_t length) {
-      widen(key.type, {key.data + start[lowered_key::memory], stride}, length, values_ + done);
+      widen(c_.level, key.type, {key.data + start[lowered_key::memory], stride}, length,
+            values_ + done);
     });
     return values_;
-  }
-
-  void widen(index_type type, stepped line, int64_t count, int64_t* values) const {
-    if (line.stride != type.bytes || type.bytes == 8 || count < 16) {
-      for (int64_t i = 0; i < count; ++i) values[i] = type.read(line[i]);
-    } else if (type.bytes == 4) {
-      widen_words<uint32_t>(type, line.base, count, values);
-    } else if (type.bytes == 2) {
-      widen_words<uint16_t>(type, line.base, count, values);
-    } else {
-      widen_words<uint8_t>(type, line.base, count, values);
-    }
-  }
-
-  template <class Word>
-  void widen_words(index_type type, const byte* words, int64_t count, int64_t* values) const {
-    type.is_signed ? widen_indices<std::make_signed_t<Word>>(c_.level, values, words, count)
-                   : widen_indices<Word>(c_.level, values, words, count);
   }
 
   const int64_t* coordinates(const lowered_key& key, range part) {
@@ -147,12 +156,8 @@ class slot_reader {
   }
 
   void start_from_batches(range part) {
-    dispatch(c_.level, [&walk = a_.batch, part, slots = +slots_](auto /*isa*/) IDX_MELT {
-      const int64_t step = walk.stride(0);
-      for_each_line(walk, part, [=](offsets<1> start, int64_t done, int64_t length) IDX_MELT {
-        vector_for<8>(length, [=](int64_t i) IDX_MELT { slots[done + i] = start[0] + i * step; });
-      });
-    });
+    dispatch(c_.level, [&walk = a_.batch, part, slots = +slots_](auto /*isa*/)
+                           IDX_MELT { list_offsets(walk, part, slots); });
   }
 
   void add(const int64_t* coordinates, int64_t multiplier, int64_t count) {

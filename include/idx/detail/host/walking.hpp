@@ -45,11 +45,21 @@ bool is_one_line(const layout<Operands>& walk, range part) {
   return walk.rank == 1 || line.divide(part.begin) == line.divide(part.end - 1);
 }
 
-inline void list_offsets(const layout<1>& walk, range part, int64_t* list) {
+IDX_MELT inline void list_offsets(const layout<1>& walk, range part, int64_t* list) {
+  // Short lines at equal steps repeat a pattern, which is quicker to shift than to work out.
+  const bool repeats = walk.rank == 2 && walk.extent(0) < 32 && part.size() > 128;
+  const int64_t lines = repeats ? walk.axes[0].extent.divide(64) + 1 : 0;
+  const int64_t period = repeats ? lines * walk.extent(0) : part.size();
   const int64_t stride = walk.stride(0);
-  for_each_line(walk, part, [=](offsets<1> start, int64_t done, int64_t length) {
-    for (int64_t i = 0; i < length; ++i) list[done + i] = start[0] + i * stride;
-  });
+  for_each_line(walk, {part.begin, part.begin + period},
+                [=](offsets<1> start, int64_t done, int64_t length) IDX_MELT {
+                  vector_for<8>(
+                      length, [=](int64_t i) IDX_MELT { list[done + i] = start[0] + i * stride; });
+                });
+  if (!repeats) return;
+  const int64_t shift = lines * walk.stride(1);
+  vector_for<8>(part.size() - period,
+                [=](int64_t i) IDX_MELT { list[period + i] = list[i] + shift; });
 }
 
 // Into the second-level cache, which can wait for many more lines at once than the first.
