@@ -6,6 +6,7 @@
 
 #include "addressing.hpp"
 #include "atomics.hpp"
+#include "rules.hpp"
 
 namespace idx::detail {
 
@@ -41,13 +42,19 @@ struct tally {
 
   IDX_INLINE static cell cell_of(state total) { return bit_cast<state_bits>(total); }
 
-  // Without counts a blank cell is taken as untouched, which is right when the old value stays.
+  // Without counts a blank cell is taken as untouched. That is right when the old value stays, and
+  // for the extremes of floats, none of whose keys is blank.
   [[nodiscard]] IDX_HOST_DEVICE bool needs_counts() const {
-    return !fold.include_self || fold.rule.needs_count();
+    if constexpr (Fold::native == native_atomic::max &&
+                  real_float<typename traits_of<value>::accumulator>) {
+      return false;
+    } else {
+      return !fold.include_self || fold.rule.needs_count();
+    }
   }
 
   [[nodiscard]] bool is_direct_for(const row_geometry& rows) const {
-    return can_be_direct && !needs_counts() &&
+    return can_be_direct && fold.include_self && !needs_counts() &&
            rows.address_bits(row_geometry::in_table) % sizeof(value) == 0;
   }
 

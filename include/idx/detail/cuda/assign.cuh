@@ -146,9 +146,9 @@ void run_assign(C& c, const addressing& a, bool relaxed) {
   const bool whole_words = word_size(a.address_bits(row_geometry::in_table) |
                                      a.address_bits(row_geometry::in_dense) | a.item) == a.item;
   const bool may_race = c.settings.unique || all_alike || (relaxed && whole_words);
-  const bool few_repeat = c.settings.unique ||
-                          size <= tuning::least_repeats_to_claim * a.slots.size ||
-                          size <= tuning::small_positions;
+  const bool few_repeat =
+      c.settings.unique || size <= tuning::least_repeats_to_claim * a.slots.size ||
+      size <= tuning::small_positions || size * a.columns() * a.item <= tuning::most_bytes_to_race;
   if (may_race && c.settings.choose(route::atomic, few_repeat)) {
     return move(c, a, key_source::of(c, a), movement::write);
   }

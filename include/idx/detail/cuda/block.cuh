@@ -256,6 +256,12 @@ struct narrow_walk {
   divisor extents[limit - 1] = {};  // past the rank, each gives 0
   uint32_t weights[limit] = {};
 
+  static bool fits(const layout<1>& walk) {
+    int64_t reach = 0;
+    for (int d = 0; d < walk.rank; ++d) reach += (walk.extent(d) - 1) * absolute(walk.stride(d));
+    return walk.rank <= limit && is_narrow(walk.size) && is_narrow(reach);
+  }
+
   template <int Operands>
   static narrow_walk of(const layout<Operands>& walk, int operand) {
     narrow_walk result;

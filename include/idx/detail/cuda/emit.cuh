@@ -156,15 +156,24 @@ struct transfer_sink {
   static constexpr int resident_threads = 1280;
   static constexpr int each = sizeof(Word) > 4 ? 4 : 8;
   transfer_job job;
-  bool evenly;  // elements are single words, evenly and closely spaced on both sides
+  bool in_words = job.item == size_of<Word> && is_even(job.packed_walk);
+  bool evenly = in_words && is_even(job.sparse_walk);
+  bool is_near = in_words && narrow_walk::fits(job.sparse_walk);
+  narrow_walk near = is_near ? narrow_walk::of(job.sparse_walk, 0) : narrow_walk{};
 
   __device__ void operator()(int64_t first, const uint16_t* list, int count, int64_t before) const {
-    if (!evenly) return in_any_layout(first, list, count, before);
+    if (!evenly && !is_near) return in_any_layout(first, list, count, before);
     byte* sparse = job.sparse + first * job.sparse_walk.stride(0);
     byte* packed = job.packed + before * job.packed_walk.stride(0);
     const auto in_list = [&](int k) {
       return stepped(packed, k, static_cast<int>(job.packed_walk.stride(0)));
     };
+    if (!evenly) {
+      const auto in_place = [&](int k) {
+        return stepped(job.sparse, near.at(static_cast<uint32_t>(first) + list[k]), 1);
+      };
+      return job.packs ? move(count, in_place, in_list) : move(count, in_list, in_place);
+    }
     const auto in_place = [&](int k) {
       return stepped(sparse, list[k], static_cast<int>(job.sparse_walk.stride(0)));
     };
@@ -232,9 +241,7 @@ void run_transfer(C& c, const bitmap& ones, const transfer_job& job) {
   const uint64_t bits = address_of(job.sparse) | address_of(job.packed) | job.item |
                         job.sparse_walk.stride_bits(0) | job.packed_walk.stride_bits(0);
   with_word(word_size(bits), [&]<class Word>(Word) {
-    const bool evenly =
-        job.item == size_of<Word> && is_even(job.sparse_walk) && is_even(job.packed_walk);
-    emit(c, ones, transfer_sink<Word>{job, evenly}, job.packed_walk.size, !job.packs);
+    emit(c, ones, transfer_sink<Word>{job}, job.packed_walk.size, !job.packs);
   });
 }
 

@@ -28,28 +28,43 @@ struct bits_by_vote {
   const byte* data;
   layout<1> walk;
   Test test;
+  bool is_near = narrow_walk::fits(walk);
+  narrow_walk near = is_near ? narrow_walk::of(walk, 0) : narrow_walk{};
 
   __device__ uint32_t operator()(int64_t first) const {
-    uint32_t own = 0;
-    if (walk.rank > 1 || first + step_bits > walk.size) {
-#pragma unroll 4
-      for (int row = 0; row < warp_size; ++row) {
-        const int64_t position = first + row * warp_size + lane();
-        const uint32_t bits = __ballot_sync(
-            all_lanes, position < walk.size && test(load<element>(data + walk.at(position)[0])));
-        if (row == lane()) own = bits;
-      }
-      return own;
+    if ((walk.rank > 1 && !is_near) || first + step_bits > walk.size) return anywhere(first);
+    if (walk.rank > 1) {
+      auto position = static_cast<uint32_t>(first) + lane() - warp_size;
+      return vote<lesser(batch, 8)>(
+          [&] { return stepped(data, near.at(afresh(position += warp_size)), 1); });
     }
-    const byte* next = data + (first + lane()) * walk.stride(0);
+    const byte* next = data + (first + lane() - warp_size) * walk.stride(0);
+    return vote<batch>([&] { return next += warp_size * walk.stride(0); });
+  }
+
+  [[nodiscard]] __device__ __forceinline__ uint32_t anywhere(int64_t first) const {
+    uint32_t own = 0;
+#pragma unroll 4
+    for (int row = 0; row < warp_size; ++row) {
+      const int64_t position = first + row * warp_size + lane();
+      const uint32_t bits = __ballot_sync(
+          all_lanes, position < walk.size && test(load<element>(data + walk.at(position)[0])));
+      if (row == lane()) own = bits;
+    }
+    return own;
+  }
+
+ private:
+  template <int Batch, class Next>
+  __device__ __forceinline__ uint32_t vote(Next next) const {
+    uint32_t own = 0;
 #pragma unroll 1
-    for (int start = 0; start < warp_size; start += batch) {
-      element items[batch];
+    for (int start = 0; start < warp_size; start += Batch) {
+      element items[Batch];
 #pragma unroll
-      for (int i = 0; i < batch; ++i, next += warp_size * walk.stride(0))
-        items[i] = load<element>(next);
+      for (element& item : items) item = load<element>(next());
 #pragma unroll
-      for (int i = 0; i < batch; ++i) {
+      for (int i = 0; i < Batch; ++i) {
         const uint32_t bits = __ballot_sync(all_lanes, test(items[i]));
         if (start + i == lane()) own = bits;
       }
@@ -68,7 +83,7 @@ struct bits_by_pack {
 
   __device__ uint32_t operator()(int64_t first) const {
     if (first < lead || first + step_bits + (lead > 0 ? length : 0) > edges.walk.size)
-      return edges(first);
+      return edges.anywhere(first);
     constexpr int parts = 32 / length;
     const byte* step = edges.data + (first - lead) * size_of<element>;
     uint4 packs[parts];
@@ -160,7 +175,7 @@ struct mark_kernel {
 template <class Test>
 struct mark_across {
   using element = typename Test::element;
-  static constexpr int batch = sizeof(element) <= 4 ? 16 : sizeof(element) <= 16 ? 4 : 1;
+  static constexpr int batch = bits_by_vote<Test>::batch;
   const byte* data;
   layout<1> walk;
   Test test;

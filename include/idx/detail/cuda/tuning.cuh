@@ -53,6 +53,7 @@ inline constexpr int64_t most_repeated_checks = 2 * mib;
 
 // Assignment in any order
 inline constexpr int64_t least_repeats_to_claim = 1;
+inline constexpr int64_t most_bytes_to_race = 1 * mib;
 
 // Assignment in order
 inline constexpr int64_t least_positions_to_claim_twice = 512 * kib;

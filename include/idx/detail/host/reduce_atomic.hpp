@@ -9,7 +9,8 @@ namespace idx::detail::host {
 // An element that could be swapped as one word, but is not aligned as one, is left to the others.
 template <class Fold>
 bool can_reduce_atomically(const tally<Fold>& rules, const addressing& a) {
-  return rules.is_direct_for(a) || rules.needs_counts() || !tally<Fold>::can_be_direct;
+  return rules.is_direct_for(a) || !rules.fold.include_self || rules.needs_counts() ||
+         !tally<Fold>::can_be_direct;
 }
 
 template <class Fold>
