@@ -13,3 +13,4 @@
 #include "rearrange.hpp"
 #include "rows.hpp"
 #include "take.hpp"
+#include "version.hpp"
