@@ -27,6 +27,9 @@ inline constexpr struct amin_t {
 namespace detail {
 struct assign_t {};
 
+template <class Space>
+struct write_job;
+
 template <class T, class... Options>
 concept one_of = (std::same_as<T, Options> || ...);
 }  // namespace detail
@@ -40,6 +43,12 @@ concept reduction = built_in_reduction<R> || (std::is_class_v<R> && std::copy_co
 
 /// What a call deduces from its destination and its executor. It fixes the accumulator and the
 /// scalar rule, and says whether the space's engine may reorder contributions.
+///
+/// To compile a policy's indexed writes once for a whole project, put the first line in a header
+/// and the second in one source file:
+///
+///     extern template struct idx::policy<float, idx::host, idx::mode::deterministic>;
+///     template struct idx::policy<float, idx::host, idx::mode::deterministic>;
 template <class Scalar, class Space, class Mode>
 struct policy {
   using scalar = Scalar;
@@ -70,6 +79,19 @@ struct policy {
     return detail::fold<value, std::conditional_t<signless, value, source>, decltype(rule)>{
         rule, include_self};
   }
+
+  /// The indexed writes of `Scalar`s. They are not inline, or `extern` would not hold them back.
+  static void write(const detail::write_job<Space>& job, detail::assign_t);
+  static void write(const detail::write_job<Space>& job, sum_t)
+    requires detail::built_in_number<Scalar>;
+  static void write(const detail::write_job<Space>& job, prod_t)
+    requires detail::built_in_number<Scalar>;
+  static void write(const detail::write_job<Space>& job, mean_t)
+    requires(detail::built_in_number<Scalar> && !std::same_as<Scalar, bool>);
+  static void write(const detail::write_job<Space>& job, amax_t)
+    requires detail::built_in_number<Scalar>;
+  static void write(const detail::write_job<Space>& job, amin_t)
+    requires detail::built_in_number<Scalar>;
 
  private:
   template <class A, class Reduction>

@@ -72,13 +72,34 @@ struct raw_element {
   Word words[sizeof(T) / sizeof(Word)];
 };
 
+template <class Space>
+struct write_job {
+  call_of<Space>& c;
+  const selection& chosen;
+  const tensor& values;
+  bool include_self;
+  const byte* alpha;
+};
+
+template <class Policy, class Fold>
+void reduce_with(const write_job<typename Policy::space>& job, const Fold& fold) {
+  write_with(job.c, job.chosen, job.c.resident(job.values), [&](const addressing& a) {
+    run_reduce(job.c, a, fold, std::bool_constant<Policy::template may_reorder<Fold>>{});
+  });
+}
+
+template <class Policy, class Source = typename Policy::scalar, class Reduction>
+void reduce_stored(const write_job<typename Policy::space>& job, const Reduction& reduction) {
+  reduce_with<Policy>(job, Policy::template fold<Source>(reduction, job.include_self, job.alpha));
+}
+
 // How a call with executor `E` writes a source `S` to elements `T`.
 template <executor E, class T, class S, class Reduction = assign_t>
 struct writer {
   using source = typename source_element<S, T>::type;
   using rules = policy<T, typename E::space, typename E::mode>;
-  static constexpr bool keeps_bits =
-      std::same_as<Reduction, assign_t> && std::same_as<canonical_t<source>, canonical_t<T>>;
+  static constexpr bool same_bits = std::same_as<canonical_t<source>, canonical_t<T>>;
+  static constexpr bool keeps_bits = same_bits && std::same_as<Reduction, assign_t>;
   static constexpr bool moves_bits = keeps_bits && !is_generated<S>;
 
   Reduction reduction{};
@@ -86,18 +107,19 @@ struct writer {
   const byte* alpha = nullptr;
 
   void operator()(call_of<E>& c, const selection& chosen, const tensor& values) const {
-    if constexpr (moves_bits) {
-      assign(c, chosen, values, std::same_as<typename E::mode, mode::relaxed>);
-    } else if constexpr (is_generated<S>) {
+    const write_job<typename E::space> job{c, chosen, values, include_self, alpha};
+    if constexpr (is_generated<S>) {
       const auto function = evaluator_of<typename E::space>(c.template generator<S>());
-      reduce(c, chosen, values, computed(stored_fold(), function));
+      reduce_with<rules>(job, computed(generated_fold(), function));
+    } else if constexpr (same_bits && requires { rules::write(job, reduction); }) {
+      rules::write(job, reduction);
     } else {
-      reduce(c, chosen, values, stored_fold());
+      reduce_stored<rules, source>(job, reduction);
     }
   }
 
  private:
-  [[nodiscard]] auto stored_fold() const {
+  [[nodiscard]] auto generated_fold() const {
     if constexpr (keeps_bits) {
       using raw = raw_element<T>;
       return fold<raw, raw, last_rule<raw>>{{}, false};
@@ -105,17 +127,53 @@ struct writer {
       return rules::template fold<source>(reduction, include_self, alpha);
     }
   }
-
-  template <class Fold>
-  static void reduce(call_of<E>& c, const selection& chosen, const tensor& values,
-                     const Fold& fold) {
-    write_with(c, chosen, c.resident(values), [&](const addressing& a) {
-      run_reduce(c, a, fold, std::bool_constant<rules::template may_reorder<Fold>>{});
-    });
-  }
 };
 
 template <executor E, class X, class S, class Reduction = assign_t>
 using writer_for = writer<E, element_t<X>, S, Reduction>;
 
 }  // namespace idx::detail
+
+namespace idx {
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, detail::assign_t) {
+  detail::assign(job.c, job.chosen, job.values, std::same_as<Mode, idx::mode::relaxed>);
+}
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, sum_t)
+  requires detail::built_in_number<Scalar>
+{
+  detail::reduce_stored<policy>(job, sum);
+}
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, prod_t)
+  requires detail::built_in_number<Scalar>
+{
+  detail::reduce_stored<policy>(job, prod);
+}
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, mean_t)
+  requires(detail::built_in_number<Scalar> && !std::same_as<Scalar, bool>)
+{
+  detail::reduce_stored<policy>(job, mean);
+}
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, amax_t)
+  requires detail::built_in_number<Scalar>
+{
+  detail::reduce_stored<policy>(job, amax);
+}
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, amin_t)
+  requires detail::built_in_number<Scalar>
+{
+  detail::reduce_stored<policy>(job, amin);
+}
+
+}  // namespace idx
