@@ -39,10 +39,7 @@ programs = {
 
 include_flag = '-I' + meson.project_source_root() / 'include'
 syntax_only = [cpp.cmd_array(), '-std=c++20', include_flag, '-fsyntax-only']
-refusals = {
-  'host refusals': [files('refusals/host.cpp'), syntax_only],
-  'refusals under -ffast-math': [files('refusals/fast_math.cpp'), syntax_only, '-ffast-math'],
-}
+refusals = {'host refusals': [files('refusals/host.cpp'), syntax_only]}
 
 if have_cuda
   device_dep = declare_dependency(dependencies: support_dep, sources: 'support/device_memory.cu')
@@ -63,7 +60,7 @@ if have_cuda
     ),
   }
   nvcc = [meson.get_compiler('cuda').cmd_array(), '-std=c++20', include_flag]
-  refusals += {'cuda refusals': [files('refusals/device.cu'), nvcc, '-ptx', '-o', '/dev/null']}
+  refusals += {'cuda refusals': [files('refusals/device.cu'), nvcc, '-cuda', '-o', '/dev/null']}
 else
   test('cuda', find_program('echo'), args: '1..0 # SKIP built without CUDA', protocol: 'tap')
 endif

@@ -107,5 +107,16 @@ inline constexpr bool is_device_array = false;
 template <class T, class Space>
 inline constexpr bool is_device_array<array<T, Space>> = !Space::is_host;
 
+// An array is the only argument whose type says where its memory is.
+template <bool OnHost, class X>
+struct must_reach : std::true_type {};
+template <bool OnHost, class T, class Space>
+struct must_reach<OnHost, array<T, Space>> : std::true_type {
+  static_assert(!OnHost || Space::is_host,
+                "idx: a host executor cannot reach a device array; use idx::to_host");
+  static_assert(OnHost || !Space::is_host,
+                "idx: a device executor cannot reach a host array; use idx::to_device");
+};
+
 }  // namespace detail
 }  // namespace idx

@@ -1,6 +1,10 @@
 // The CUDA space. Compile with nvcc, for sm_75 or later.
 #pragma once
 
+#ifndef __CUDACC__
+#error "idx: <idx/device.cuh> needs a CUDA compiler; for the host alone, include <idx/idx.hpp>"
+#endif
+
 #include "detail/cuda/assign.cuh"
 #include "detail/cuda/copy.cuh"
 #include "detail/cuda/emit.cuh"

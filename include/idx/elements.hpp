@@ -25,7 +25,7 @@ void gather_into(const E& e, Out&& out, const X& x, std::int64_t dim, const inde
 }
 
 /// For dim 0, `x[index[i][j]][j] = source[i][j]`. The source may be larger than the index.
-template <executor E, writable_tensor X, source_for<element_t<X>> S>
+template <executor E, destination X, source_for<element_t<X>> S>
 void scatter(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& source) {
   detail::modify(e, "scatter", x, [&](auto& c) {
     detail::write_elements(c, dim, index, c.template source<element_t<X>>(source),
@@ -34,7 +34,7 @@ void scatter(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, con
 }
 
 /// As `scatter`, adding.
-template <executor E, writable_tensor X, source_for<element_t<X>> S>
+template <executor E, destination X, source_for<element_t<X>> S>
 void scatter_add(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& source) {
   detail::modify(e, "scatter_add", x, [&](auto& c) {
     detail::write_elements(c, dim, index, c.template source<element_t<X>>(source),
@@ -43,7 +43,7 @@ void scatter_add(const E& e, X&& x, std::int64_t dim, const index_for<E>& index,
 }
 
 /// As `scatter`, reducing.
-template <executor E, writable_tensor X, source_for<element_t<X>> S, reduction R>
+template <executor E, destination X, source_for<element_t<X>> S, reduction R>
 void scatter_reduce(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& source,
                     R reduce, reduce_options options = {}) {
   detail::modify(e, "scatter_reduce", x, [&](auto& c) {

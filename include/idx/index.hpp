@@ -27,7 +27,7 @@ auto index_into(const E& e, Out&& out, const X& x, key_span list,
 }
 
 /// `x[keys] = values`. The values broadcast, and among duplicates the last one wins.
-template <executor E, writable_tensor X, source_for<element_t<X>> S>
+template <executor E, destination X, source_for<element_t<X>> S>
 void index_put(const E& e, X&& x, key_span list, const S& values) {
   detail::modify(e, "index_put", x, [&](auto& c) {
     detail::write_keys(c, list, c.template source<element_t<X>>(values),
@@ -36,7 +36,7 @@ void index_put(const E& e, X&& x, key_span list, const S& values) {
 }
 
 /// Reduces the values into `x[keys]`, as NumPy's `ufunc.at` does.
-template <executor E, writable_tensor X, source_for<element_t<X>> S, reduction R>
+template <executor E, destination X, source_for<element_t<X>> S, reduction R>
 void index_put(const E& e, X&& x, key_span list, const S& values, R reduce,
                reduce_options options = {}) {
   detail::modify(e, "index_put", x, [&](auto& c) {

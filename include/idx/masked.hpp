@@ -24,7 +24,7 @@ auto masked_select_into(const E& e, Out&& out, const X& x, const Selector& selec
 }
 
 /// Writes a scalar or a 0-d tensor where the mask, broadcast to `x`, is true.
-template <executor E, writable_tensor X, tensor_of<bool> Mask, class S>
+template <executor E, destination X, tensor_of<bool> Mask, class S>
   requires detail::scalar_for<S, element_t<X>> || tensor_of<const S, element_t<X>>
 void masked_fill(const E& e, X&& x, const Mask& mask, const S& value) {
   detail::modify(e, "masked_fill", x, [&](auto& c) {
@@ -37,7 +37,7 @@ void masked_fill(const E& e, X&& x, const Mask& mask, const S& value) {
 
 /// Writes the source's elements, in row-major order, where the mask, broadcast to `x`, is true.
 /// A surplus is ignored; a shortage is an error.
-template <executor E, writable_tensor X, tensor_of<bool> Mask, tensor_of<element_t<X>> S>
+template <executor E, destination X, tensor_of<bool> Mask, tensor_of<element_t<X>> S>
 void masked_scatter(const E& e, X&& x, const Mask& mask, const S& source) {
   detail::modify(e, "masked_scatter", x, [&](auto& c) {
     const auto where = detail::broadcast_to(c.operation, c.input(mask), c.target().shape);

@@ -37,12 +37,33 @@ struct add_options {
       alpha = {};
 };
 
-/// What may be written to a tensor of `T`: a scalar, or a tensor, stored or generated, whose
-/// elements widen exactly.
+namespace detail {
+
+// For the commonest mistakes, a sentence is a better first error than "no matching function".
+template <class X>
+struct must_be_writable : std::true_type {
+  static_assert(writable_tensor<X>, "idx: the destination is const");
+};
+
+template <class From, class To>
+struct must_widen : std::true_type {
+  static_assert(widens_to<From, To>,
+                "idx: the source must have the destination's type, or widen to it exactly");
+};
+
+}  // namespace detail
+
+/// A tensor that an operation changes in place. A const one is a compile error.
+template <class X>
+concept destination = tensor_like<X> && detail::must_be_writable<X>::value;
+
+/// What may be written to a tensor of `T`: a scalar, or a tensor, stored or generated. One whose
+/// elements do not widen exactly is a compile error.
 template <class S, class T>
-concept source_for = detail::scalar_for<S, T> ||
-                     (tensor_like<const S> && detail::widens_to<element_t<const S>, T>) ||
-                     (detail::is_generated<S> && detail::widens_to<typename S::element_type, T>);
+concept source_for =
+    detail::scalar_for<S, T> ||
+    (tensor_like<const S> && detail::must_widen<element_t<const S>, T>::value) ||
+    (detail::is_generated<S> && detail::must_widen<typename S::element_type, T>::value);
 
 /// A callable `bool(T)`; on CUDA it must be callable on the device.
 template <class P>

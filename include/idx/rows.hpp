@@ -25,7 +25,7 @@ void index_select_into(const E& e, Out&& out, const X& x, std::int64_t dim,
 }
 
 /// Adds slice `i` of the source, times `alpha` if given, to slice `index[i]` of `x`.
-template <executor E, writable_tensor X, source_for<element_t<X>> S>
+template <executor E, destination X, source_for<element_t<X>> S>
 void index_add(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& source,
                const add_options<element_t<X>>& options = {}) {
   detail::modify(e, "index_add", x, [&](auto& c) {
@@ -44,7 +44,7 @@ void index_add(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, c
 }
 
 /// Reduces slice `i` of the source into slice `index[i]` of `x`.
-template <executor E, writable_tensor X, source_for<element_t<X>> S, reduction R>
+template <executor E, destination X, source_for<element_t<X>> S, reduction R>
 void index_reduce(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& source,
                   R reduce, reduce_options options = {}) {
   detail::modify(e, "index_reduce", x, [&](auto& c) {
@@ -54,7 +54,7 @@ void index_reduce(const E& e, X&& x, std::int64_t dim, const index_for<E>& index
 }
 
 /// Copies slice `i` of the source to slice `index[i]` of `x`. Among duplicates the last one wins.
-template <executor E, writable_tensor X, source_for<element_t<X>> S>
+template <executor E, destination X, source_for<element_t<X>> S>
 void index_copy(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& source) {
   detail::modify(e, "index_copy", x, [&](auto& c) {
     detail::write_rows(c, dim, index, c.template source<element_t<X>>(source), bounds::strict,
@@ -63,7 +63,7 @@ void index_copy(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, 
 }
 
 /// Fills the named slices with a scalar or a 0-d tensor. Negative indices count from the end.
-template <executor E, writable_tensor X, source_for<element_t<X>> S>
+template <executor E, destination X, source_for<element_t<X>> S>
 void index_fill(const E& e, X&& x, std::int64_t dim, const index_for<E>& index, const S& value) {
   detail::modify(e, "index_fill", x, [&](auto& c) {
     const auto chosen = detail::select_rows(c.operation, c.target(), dim, c.input(index),

@@ -23,7 +23,7 @@ void take_into(const E& e, Out&& out, const X& x, const index_for<E>& index,
 }
 
 /// Writes to the given row-major positions. The source has as many elements as the index.
-template <executor E, writable_tensor X, source_for<element_t<X>> S>
+template <executor E, destination X, source_for<element_t<X>> S>
 void put(const E& e, X&& x, const index_for<E>& index, const S& source) {
   detail::modify(e, "put", x, [&](auto& c) {
     detail::write_flat(c, index, c.template source<element_t<X>>(source),
@@ -31,7 +31,7 @@ void put(const E& e, X&& x, const index_for<E>& index, const S& source) {
   });
 }
 
-template <executor E, writable_tensor X, source_for<element_t<X>> S, reduction R>
+template <executor E, destination X, source_for<element_t<X>> S, reduction R>
 void put(const E& e, X&& x, const index_for<E>& index, const S& source, R reduce,
          reduce_options options = {}) {
   detail::modify(e, "put", x, [&](auto& c) {
@@ -60,7 +60,7 @@ void take_along_dim_into(const E& e, Out&& out, const X& x, const index_for<E>& 
 }
 
 /// Writes where `take_along_dim` reads. The values broadcast.
-template <executor E, writable_tensor X, source_for<element_t<X>> S>
+template <executor E, destination X, source_for<element_t<X>> S>
 void put_along_dim(const E& e, X&& x, const index_for<E>& index, const S& values,
                    std::optional<std::int64_t> dim = {}) {
   detail::modify(e, "put_along_dim", x, [&](auto& c) {
@@ -69,7 +69,7 @@ void put_along_dim(const E& e, X&& x, const index_for<E>& index, const S& values
   });
 }
 
-template <executor E, writable_tensor X, source_for<element_t<X>> S, reduction R>
+template <executor E, destination X, source_for<element_t<X>> S, reduction R>
 void put_along_dim(const E& e, X&& x, const index_for<E>& index, const S& values,
                    std::optional<std::int64_t> dim, R reduce, reduce_options options = {}) {
   detail::modify(e, "put_along_dim", x, [&](auto& c) {

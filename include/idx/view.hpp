@@ -95,11 +95,18 @@ concept strided_mdspan = requires(X& x) {
   x.mapping().stride(0);
 } || requires(X& x) { requires std::is_pointer_v<typename X::data_handle_type> && X::rank() == 0; };
 
+// Thrust's iterators wrap a pointer, but do not say that they are contiguous.
+template <class Iterator>
+concept steps_by_one = std::contiguous_iterator<Iterator> || requires(Iterator i) {
+  requires std::is_pointer_v<std::remove_cvref_t<decltype(i.base())>>;
+};
+
+// `data()` and `size()` are not enough: a strided row of an Eigen matrix has them too.
 template <class X>
 concept contiguous_range = requires(X& x) {
   requires std::is_pointer_v<decltype(std::data(x))>;
   std::size(x);
-  std::begin(x);
+  { std::begin(x) } -> steps_by_one;
 };
 
 }  // namespace detail

@@ -1,11 +1,19 @@
-// Calls that must not compile. See check.sh.
+// Calls that must not compile, each with its first error above it. See check.sh.
 #include <idx/device.cuh>
 
 __host__ __device__ bool is_big(float x) { return x > 9; }
 
-void call(idx::status& status, const idx::view<float>& x) {
-  // refused: async
-  const auto found = idx::nonzero(idx::device{}.async(status), x);
-  // refused: not a function
-  idx::count_nonzero(idx::device{}, x, is_big);
+void calls(const idx::device& gpu, idx::status& status, const idx::array<float, idx::host>& here,
+           const idx::array<float, idx::device>& there) {
+  // refused: idx: a device executor cannot reach a host array; use idx::to_device
+  idx::flip(gpu, here, {0});
+
+  // refused: idx: a host executor cannot reach a device array; use idx::to_host
+  idx::flip(idx::host{}, there, {0});
+
+  // refused: idx: under async a size cannot depend on the data; use the _into twin
+  idx::nonzero(gpu.async(status), there);
+
+  // refused: idx: on CUDA pass a functor or a lambda, not a function
+  idx::count_nonzero(gpu, there, is_big);
 }

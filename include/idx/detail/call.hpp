@@ -55,8 +55,7 @@ class call : public Context {
 
   template <tensor_like X>
   tensor input(const X& x) {
-    static_assert(!(Context::is_host && is_device_array<X>),
-                  "idx: a host executor cannot read a device array; use idx::to_host");
+    static_assert(must_reach<Context::is_host, X>::value);
     return input(erase(x));
   }
 
@@ -211,8 +210,7 @@ auto run(const E& executor, const char* operation, Body body) {
 
 template <executor E, class X>
 tensor writable(X& x) {
-  static_assert(!(E::space::is_host && is_device_array<std::remove_const_t<X>>),
-                "idx: a host executor cannot write to a device array");
+  static_assert(must_reach<E::space::is_host, std::remove_const_t<X>>::value);
   return erase(x);
 }
 

@@ -1,6 +1,10 @@
 // Annotations and small helpers that both spaces share.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "idx: compile with -std=c++20 or later"
+#endif
+
 #include <cstddef>
 #include <cstdint>
 #include <cstring>

@@ -64,7 +64,15 @@ class index_argument : public index_view {
  public:
   template <class X>
     requires std::convertible_to<const X&, index_view>
-  index_argument(const X& index) : index_view(index) {}
+  index_argument(const X& index) : index_view(index) {
+    static_assert(must_reach<Context::is_host, X>::value);
+  }
+
+  template <tensor_like X>
+    requires(!std::convertible_to<const X&, index_view>)
+  index_argument(const X& index) : index_view{erase(index), false} {
+    static_assert(integer_tensor<X>, "idx: an index must be a tensor of integers");
+  }
 
   template <class Function>
     requires integer<typename generated<Function>::element_type>
