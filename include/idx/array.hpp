@@ -24,8 +24,9 @@ class array {
   template <class Executor>
     requires std::same_as<typename Executor::space, Space>
   array(const Executor& executor, const dims& extents)
-      : memory_{executor.allocate(detail::checked_size("array", extents, sizeof(T)) * sizeof(T),
-                                  alignof(T))},
+      : memory_{executor.allocate(
+            static_cast<std::size_t>(detail::checked_size("array", extents, sizeof(T))) * sizeof(T),
+            alignof(T))},
         view_{static_cast<T*>(memory_.get()), extents} {}
 
   explicit array(const dims& extents) : array{Space{}, extents} {}

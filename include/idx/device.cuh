@@ -89,8 +89,9 @@ class basic_device
     return this->with([&](options& s) { s.resource = erased; });
   }
 
-  [[nodiscard]] std::shared_ptr<void> allocate(std::int64_t bytes, std::int64_t alignment) const {
-    return context{"array", this->settings()}.allocate(bytes, alignment);
+  [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes, std::size_t alignment) const {
+    return context{"array", this->settings()}.allocate(static_cast<std::int64_t>(bytes),
+                                                       static_cast<std::int64_t>(alignment));
   }
 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <concepts>
 #include <iterator>
 
@@ -15,7 +14,7 @@ class dims {
  public:
   // A call makes and copies dozens of these. Left to itself, g++ would do each with a string
   // instruction, whose start-up would be most of a small call's time.
-  dims() { std::fill_n(items_.begin(), usual_rank, 0); }
+  dims() { std::fill_n(items_, usual_rank, 0); }
   dims(const dims& other) { *this = other; }
   ~dims() = default;
 
@@ -44,8 +43,8 @@ class dims {
 
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
-  [[nodiscard]] const std::int64_t* begin() const { return items_.data(); }
-  [[nodiscard]] const std::int64_t* end() const { return items_.data() + size_; }
+  [[nodiscard]] const std::int64_t* begin() const { return items_; }
+  [[nodiscard]] const std::int64_t* end() const { return items_ + size_; }
   std::int64_t operator[](int i) const { return items_[i]; }
   std::int64_t& operator[](int i) { return items_[i]; }
 
@@ -57,7 +56,7 @@ class dims {
   static constexpr int usual_rank = 4;
 
   int size_ = 0;
-  std::array<std::int64_t, max_rank> items_;
+  std::int64_t items_[max_rank];
 };
 
 namespace detail {

@@ -132,7 +132,7 @@ inline tensor elements_of(const char* operation, const dlpack_tensor& given) {
   const int64_t size = checked_size(operation, shape, item);
   tensor t{static_cast<byte*>(given->data) + given->byte_offset, item, {}, {}};
   const int64_t alignment = given->dtype.code == kDLComplex ? item / 2 : item;
-  if (size > 0 && address_of(t.data) % alignment != 0) {
+  if (size > 0 && address_of(t.data) % static_cast<uint64_t>(alignment) != 0) {
     fail<value_error>(operation, "the tensor is not aligned for ", dlpack_name(given->dtype));
   }
   const dims strides = given->strides != nullptr ? dims{std::span{given->strides, rank}}

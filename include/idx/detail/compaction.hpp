@@ -71,7 +71,8 @@ void pad(Call& c, const tensor& out, const bitmap& ones, const tensor& fill) {
   }
   layout<1> walk;
   for (int d = 0; d < out.rank(); ++d) walk.wrap(out.shape[d], {{out.strides[d]}});
-  const bool whole_words = word_size(address_of(out.data) | out.item | walk.stride_bits(0)) >= 4;
+  const bool whole_words =
+      word_size(address_of(out.data) | static_cast<uint64_t>(out.item) | walk.stride_bits(0)) >= 4;
   const int64_t tasks = lesser(out.shape[0], pad_rows::most_tasks);
   run_each(c, tasks,
            pad_rows{out.data, ones.total, out.shape[0], tasks, out.item, whole_words ? 4 : 1, walk,

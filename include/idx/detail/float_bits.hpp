@@ -42,8 +42,9 @@ IDX_HOST_DEVICE uint64_t nearest_magnitude(uint64_t significand, int exponent) {
   const int leading = greater(exponent + bit_width(significand) - 1, 1 - Format::bias);
   if (leading > Format::bias) return Format::infinity;
   const int excess = leading - Format::fraction_bits - exponent;
-  const uint64_t rounded = excess > 0 ? shift_to_nearest<uint64_t>(significand, lesser(excess, 63))
-                                      : significand << -excess;
+  const uint64_t rounded =
+      excess > 0 ? shift_to_nearest(significand, static_cast<uint64_t>(lesser(excess, 63)))
+                 : significand << -excess;
   return (static_cast<uint64_t>(leading + Format::bias - 1) << Format::fraction_bits) + rounded;
 }
 

@@ -72,9 +72,9 @@ class lowering {
     for (factor* next = order; next != last; ++next) {
       std::iter_swap(next, std::min_element(next, last));
       if (const int which = next->which; which >= 0) {
-        a_.keys[which].multiplier = a_.slots.size;
-        const layout<1>& along = chosen_.subscripts[which].along;
-        a_.slots.wrap(along);
+        const auto k = static_cast<size_t>(which);
+        a_.keys[k].multiplier = a_.slots.size;
+        a_.slots.wrap(chosen_.subscripts[k].along);
       } else {
         multipliers[~which] = a_.slots.size;
         a_.slots.wrap(table_.shape[~which], {{table_.strides[~which]}});

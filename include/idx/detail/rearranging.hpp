@@ -55,7 +55,7 @@ struct roll_words {
 template <class Call>
 bool try_rolling_words(Call& c, const tensor& out, const tensor& x, const dims& shifts) {
   const bool whole_words =
-      word_size(address_of(out.data) | address_of(x.data) | x.item |
+      word_size(address_of(out.data) | address_of(x.data) | static_cast<uint64_t>(x.item) |
                 row_major_walk(out).stride_bits(0) | row_major_walk(x).stride_bits(0)) >= 4;
   const int64_t word = whole_words ? 4 : 1;
   const int64_t words = x.size() * (x.item / word);

@@ -62,7 +62,7 @@ struct cell_rows {
     return {wide ? 4 : 1, columns == 3 || (wide && columns > 2) ? round_up(columns, 4) : columns};
   }
 
-  [[nodiscard]] int span() const { return lesser<int64_t>(width, pitch); }
+  [[nodiscard]] int span() const { return static_cast<int>(lesser<int64_t>(width, pitch)); }
   [[nodiscard]] int64_t targets() const { return pitch / span(); }
 };
 

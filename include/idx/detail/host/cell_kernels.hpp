@@ -47,7 +47,7 @@ struct cells {
     }
     move_out(slot, spilled_states + next_item[slot]++ * width * item);
     const uint8_t left = head_left[slot];
-    head_left[slot] = left - (left > 0 ? 1 : 0);
+    head_left[slot] = static_cast<uint8_t>(left - (left > 0 ? 1 : 0));
     lengths[slot] = left > 1 ? run_length - 1 : 0;
   }
 
@@ -82,8 +82,9 @@ void accumulate_elements(const Rule rule, cells& given, const int64_t* slots, co
     return rule.join(total, load<state>(amounts + i * size_of<state>));
   };
   const auto is_stray = [&given, limit = given.limit](int64_t slot) IDX_MELT {
-    return __builtin_expect(static_cast<uint64_t>(slot) >= limit, 0) &&
-           (given.has_met_stray = true);
+    if (__builtin_expect(static_cast<uint64_t>(slot) < limit, 1)) return false;
+    given.has_met_stray = true;
+    return true;
   };
   // Through memory, each contribution to a hot slot would wait for the last one's store.
   if (mostly_repeats(slots, count)) {

@@ -22,7 +22,8 @@ class pool_ref {
     requires(!std::same_as<std::remove_const_t<Pool>, pool_ref>)
   explicit pool_ref(Pool& pool)
       : pool_{const_cast<void*>(static_cast<const void*>(&pool))},
-        concurrency_{[](void* p) -> size_t { return static_cast<Pool*>(p)->concurrency(); }},
+        concurrency_{
+            [](void* p) { return static_cast<size_t>(static_cast<Pool*>(p)->concurrency()); }},
         bulk_{[](void* p, size_t n, task_ref task) { static_cast<Pool*>(p)->bulk(n, task); }} {
     if constexpr (std::same_as<Pool, thread_pool>) own_ = &pool;
   }

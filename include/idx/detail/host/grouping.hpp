@@ -136,7 +136,7 @@ class grouping : public partition {
   void scan(int64_t bucket, range whole, range searched, const Body& body) const {
     const partition own = *this;  // which no store can change
     const uint64_t* const all = own.entries();
-    const uint64_t positions = own.position_of(~uint64_t{0});
+    const auto positions = static_cast<uint64_t>(own.position_of(~uint64_t{0}));
     int64_t begin = whole.begin;
     for (int64_t next = searched.begin + 1; begin < whole.end;) {
       int64_t ends[block_size + 1];

@@ -11,7 +11,9 @@ struct stepped {
   byte* base;
   int64_t stride;
 
-  stepped(const byte* first, int64_t step) : base{const_cast<byte*>(first)}, stride{step} {}
+  // Given only the const form, g++ -O0 warns that fresh memory is read.
+  stepped(byte* first, int64_t step) : base{first}, stride{step} {}
+  stepped(const byte* first, int64_t step) : stepped{const_cast<byte*>(first), step} {}
   IDX_MELT byte* operator[](int64_t i) const { return base + i * stride; }
 };
 

@@ -205,7 +205,8 @@ IDX_MELT inline int64_t list_ones(Tag tag, Word* places, uint64_t bits, Word fir
     for_each_one(bits, [&](int64_t i) IDX_MELT { *places++ = first + static_cast<Word>(i); });
   } else {
     alignas(64) Word all[64];
-    for_lanes<64>([&](int64_t i) IDX_MELT { all[i] = first + counting_to<64, Word>[i]; });
+    for_lanes<64>([&](int64_t i)
+                      IDX_MELT { all[i] = first + counting_to<64, Word>[static_cast<size_t>(i)]; });
     compress<Word>(tag, reinterpret_cast<byte*>(places), reinterpret_cast<byte*>(all), bits);
   }
   return ones;

@@ -98,7 +98,7 @@ class relay {
   }
 
   void count(int64_t leg) const {
-    int64_t* const counts = legs_[leg].next_item;
+    int64_t* const counts = legs_[static_cast<size_t>(leg)].next_item;
     std::fill_n(counts, slots_.size(), 0);
     feed(leg, [&](const contributions& block) {
       int64_t* const own = counts + (block.base - slots_.begin);
@@ -126,7 +126,7 @@ class relay {
   }
 
   void fold_leg(int64_t number, function_ref<cells&, const contributions&> add, bool checks) const {
-    cells leg = legs_[number];
+    cells leg = legs_[static_cast<size_t>(number)];
     std::exclusive_scan(leg.next_item, leg.next_item + slots_.size(), leg.next_item, int64_t{0});
     feed(
         number,
