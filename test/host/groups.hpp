@@ -48,6 +48,28 @@ TEST_CASE("a fused call that runs out of memory leaves its destination alone", "
   }
 }
 
+TEST_CASE("rows from a table beyond the caches, or in any registers, have the same bits",
+          "[gather_reduce]") {
+  for (const int64_t width : {16, 33, 50, 80, 96, 100, 128}) {
+    const integers from{width == 128 ? 33'000 : 50, width};
+    const integers to{2000, width};
+    const auto targets = random_indices(30'000, to[0], spread::zipf);
+    const auto sources = random_indices(30'000, from[0]);
+    const auto rows = numbers<float>(size_of(from));
+    const auto expected =
+        reduced<float>(list<float>(size_of(to), 7), reference::slices(to, 0, targets),
+                       picked(rows, reference::slices(from, 0, sources)), {.include_self = false});
+    const tensor<float> x{from, rows};
+    for (const auto& v : variants()) {
+      INFO("width " << width << ", " << v.name);
+      const auto out = blank<float>(to, layout::padded);
+      idx::gather_reduce_into(v.executor, out, x, idx::edges{sources, targets}, idx::sum,
+                              {.fill = 7});
+      CHECK_BITS(out, expected);
+    }
+  }
+}
+
 TEST_CASE("threads share a grouping", "[threads]") {
   const gradient g;
   const idx::grouping shared{idx::host{}, g.index, 3000};

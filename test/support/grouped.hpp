@@ -55,6 +55,7 @@ inline constexpr std::array group_cases{
     group_case{90'000, 40, 1, spread::hot},      group_case{80'000, 9000, 4, spread::hot},
     group_case{30'000, 20'000, 8, spread::zipf}, group_case{9000, 300, 64, spread::zipf},
     group_case{5000, 90, 77, spread::padded},    group_case{6000, 500, 20, spread::sorted},
+    group_case{1500, 50, 47, spread::zipf},      group_case{1500, 50, 120, spread::zipf},
     group_case{900, 3, 2100, spread::hot}};
 
 }  // namespace test

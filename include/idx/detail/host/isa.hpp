@@ -61,6 +61,17 @@ template <class Kernel>
 }
 #endif
 
+// For a caller that has chosen the instruction set itself.
+template <isa Level, class Kernel>
+void in_isa(const Kernel& kernel) {
+#ifdef __x86_64__
+  if constexpr (Level == isa::avx512) return in_avx512(kernel);
+  if constexpr (Level == isa::avx2) return in_avx2(kernel);
+  if constexpr (Level == isa::baseline)
+#endif
+    return in_baseline(kernel);
+}
+
 // Calls `kernel(isa_tag)`. No form above `Highest` is compiled.
 template <isa Highest = isa::avx512, class Kernel>
 auto dispatch([[maybe_unused]] isa level, const Kernel& kernel) {

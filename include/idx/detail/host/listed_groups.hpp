@@ -32,6 +32,11 @@ class listed_groups {
   [[nodiscard]] static std::span<byte> leftover() { return {}; }
   [[nodiscard]] int64_t allowance() const { return 8 * size_; }
 
+  // By entry, or null if they are not in memory.
+  [[nodiscard]] const int32_t* positions() const {
+    return sources_ != nullptr ? sources_ + first_place_ : nullptr;
+  }
+
   // Calls `body(i, position)` for `count` entries.
   template <class Body>
   IDX_MELT void for_each_position(int64_t first, int64_t count, const Body& body) const {

@@ -41,10 +41,12 @@ class long_groups {
     for (long_group* g = by_window_; g < by_window_ + windows_; ++g) {
       g->first_run = runs_;
       runs_ += g->runs();
+      longest_ = greater(longest_, g->entries.size());
     }
   }
 
   [[nodiscard]] int64_t runs() const { return runs_; }
+  [[nodiscard]] int64_t longest() const { return longest_; }
   [[nodiscard]] int64_t windows() const { return windows_; }
   [[nodiscard]] const long_group& in_window(int64_t window) const { return by_window_[window]; }
 
@@ -52,6 +54,7 @@ class long_groups {
   long_group* by_window_ = nullptr;
   int64_t windows_ = 0;
   int64_t runs_ = 0;
+  int64_t longest_ = 0;
 };
 
 }  // namespace idx::detail::host

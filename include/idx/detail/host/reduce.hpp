@@ -82,6 +82,9 @@ inline bool beats_cells(const context& c, const addressing& a, survey& index, fr
 
 inline strategy fastest_owned(context& c, const addressing& a, survey& index, freedoms allowed,
                               bool forced) {
+  // Short rows are quicker to update as they come than to fetch in a prepared order.
+  if (a.prepared != nullptr && !forced && a.inner.size * a.item >= cache_line)
+    return strategy::grouped;
   const bool in_place = allowed.in_place && (forced || suits_plain_loop(a) ||
                                              (allowed.in_vectors && suits_streaming(c, a, index)));
   if (in_place && (a.batch_positions <= run_length || c.settings.unique)) return strategy::in_place;

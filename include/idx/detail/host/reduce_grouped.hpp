@@ -55,15 +55,20 @@ class grouped_reduction {
     run_check(c_, keyed);
     for_each_tile(a_.positions.size, {0, strips_.size()}, [&](range part, range own) {
       batch pending;
+      const auto send = [&] {
+        if (pending.size == 0) return;
+        std::fill_n(pending.offsets + pending.size, run_list::lookahead, pending.offsets[0]);
+        flush(pending, {nullptr, 0, pending.offsets}, 0, own);
+      };
       for_each_slot_block(c_, keyed, part, [&](int64_t first, slot_block block) {
         for (int64_t i = 0; i < block.size; ++i) {
           if (block.slots[i] == left_out) continue;
-          pending.sources[pending.rows++] = a_.positions.at(first + i)[0];
+          pending.offsets[pending.size] = a_.positions.at(first + i)[0];
           pending.runs[pending.size++] = {a_.slots.at(block.slots[i])[0], -1, 1, true};
-          if (pending.size == batch::most_runs) flush(pending, pending.rows, own);
+          if (pending.size == batch::most_runs) send();
         }
       });
-      flush(pending, pending.rows, own);
+      send();
     });
   }
 
@@ -71,11 +76,11 @@ class grouped_reduction {
   struct batch {  // NOLINT(*-member-init)
     static constexpr int64_t most_runs = 256;
     static constexpr int64_t enough_rows = 1024;
+    static constexpr int64_t most_rows = enough_rows + run_length + run_list::lookahead;
     int64_t size = 0;
-    int64_t rows = 0;
-    int64_t first_place = 0;
     run runs[most_runs + run_list::lookahead];
-    int64_t sources[enough_rows + run_length + run_list::lookahead];
+    int32_t numbers[most_rows];
+    int64_t offsets[most_rows];
   };
 
   [[nodiscard]] int64_t strip_work() const {
@@ -124,12 +129,8 @@ class grouped_reduction {
     int64_t runs = 0;
     const auto send = [&] {
       pending.size = std::exchange(runs, 0);
-      pending.rows = waiting.size();
-      pending.first_place = groups.first_place() + waiting.begin;
-      const int64_t listed =
-          pending.rows + lesser(groups.size() - waiting.end, run_list::lookahead);
-      list_sources(groups, waiting.begin, listed, pending.sources);
-      flush(pending, listed, own);
+      flush(pending, list_sources(groups, waiting, pending), groups.first_place() + waiting.begin,
+            own);
     };
     const auto add = [&](range entries, int64_t target, int64_t partial, bool is_first) IDX_MELT {
       waiting = {runs == 0 ? entries.begin : waiting.begin, entries.end};
@@ -157,31 +158,38 @@ class grouped_reduction {
   }
 
   template <class Groups>
-  void list_sources(const Groups groups, int64_t first, int64_t count, int64_t* sources) const {
-    if (a_.positions.rank == 1) {
-      const int64_t stride = a_.positions.stride(0);
-      return dispatch(c_.level, [=](auto /*isa*/) IDX_MELT {
-        groups.for_each_position(first, count, [=](int64_t i, int64_t position) IDX_MELT {
-          sources[i] = position * stride;
-        });
+  row_list list_sources(const Groups groups, range entries, batch& spare) const {
+    const int64_t wanted = entries.size() + run_list::lookahead;
+    const int64_t count = lesser(wanted, groups.size() - entries.begin);
+    if (a_.positions.rank > 1 || a_.positions.size > INT32_MAX) {
+      groups.for_each_position(entries.begin, count, [&](int64_t i, int64_t position) {
+        spare.offsets[i] = a_.positions.at(position)[0];
       });
+      std::fill(spare.offsets + count, spare.offsets + wanted, spare.offsets[0]);
+      return {nullptr, 0, spare.offsets};
     }
-    groups.for_each_position(first, count, [&](int64_t i, int64_t position) {
-      sources[i] = a_.positions.at(position)[0];
+    if constexpr (requires { groups.positions(); }) {
+      if (groups.positions() != nullptr && count == wanted) {
+        return {groups.positions() + entries.begin, a_.positions.stride(0), nullptr};
+      }
+    }
+    dispatch(c_.level, [=, numbers = +spare.numbers](auto /*isa*/) IDX_MELT {
+      groups.for_each_position(entries.begin, count, [=](int64_t i, int64_t position) IDX_MELT {
+        numbers[i] = static_cast<int32_t>(position);
+      });
     });
+    std::fill(spare.numbers + count, spare.numbers + wanted, spare.numbers[0]);
+    return {spare.numbers, a_.positions.stride(0), nullptr};
   }
 
-  void flush(batch& pending, int64_t listed_sources, range own) const {
-    if (pending.size == 0) return;
-    std::fill(pending.sources + listed_sources,
-              pending.sources + pending.rows + run_list::lookahead, pending.sources[0]);
+  void flush(batch& pending, const row_list& sources, int64_t first_place, range own) const {
     std::fill_n(pending.runs + pending.size, run_list::lookahead, pending.runs[pending.size - 1]);
-    const run_list list{pending.runs, pending.size, pending.sources, a_.table,
-                        a_.dense,     partials_,    pitch_,          pending.first_place};
+    const run_list list{pending.runs, pending.size, sources, a_.table,
+                        a_.dense,     partials_,    pitch_,  first_place};
     for (int64_t i = own.begin; i < own.end; ++i) {
       folder_.fold_runs(folder_.fold, c_.level, list, strip_in_pass(i));
     }
-    pending.size = pending.rows = 0;
+    pending.size = 0;
   }
 
   void finish_long_groups(const long_groups& groups, range pass) const {

@@ -4,6 +4,7 @@
 #include "listed_groups.hpp"
 #include "listing.hpp"
 #include "reduce_grouped.hpp"
+#include "sum_in_registers.hpp"
 
 namespace idx::detail::host {
 
@@ -32,21 +33,21 @@ inline void fill_empty_groups(const context& c, const group_job& job) {
   });
 }
 
-inline void reduce_listed(context& c, const group_job& job, const run_folder& folder) {
-  grouped_reduction{c, job.rows, folder}.fold_groups(listed_groups{c, job.list, job.sources});
-}
-
 template <class Fold>
 void run_reduce_groups(context& c, const group_job& job, const Fold& fold) {
-  reduce_listed(c, job, run_folder::of(fold));
+  const listed_groups groups{c, job.list, job.sources};
+  if constexpr (is_real_sum<Fold>) {
+    if (register_sum<Fold>{c, job, groups, fold}.run()) return;
+  }
+  grouped_reduction{c, job.rows, run_folder::of(fold)}.fold_groups(groups);
   if (job.if_empty != nullptr) fill_empty_groups(c, job);
 }
 
 inline void reduce_by_groups(context& c, const addressing& a, const run_folder& folder) {
-  if (a.prepared != nullptr) {
-    return reduce_listed(c, {a, *a.prepared, a.prepared->positions}, folder);
-  }
   grouped_reduction reduction{c, a, folder};
+  if (a.prepared != nullptr) {
+    return reduction.fold_groups(listed_groups{c, *a.prepared, a.prepared->positions});
+  }
   c.settings.unique ? reduction.fold_unique(a) : reduction.fold_groups(grouping{c, a});
 }
 

@@ -12,13 +12,25 @@ struct run {
   bool is_first;
 };
 
+// Where some rows lie in the source: by their numbers, if those are at equal steps and fit 32 bits,
+// or else by their offsets.
+struct row_list {
+  const int32_t* numbers;
+  int64_t stride;
+  const int64_t* offsets;
+
+  IDX_MELT int64_t operator[](int64_t k) const {
+    return numbers != nullptr ? numbers[k] * stride : offsets[k];
+  }
+};
+
 // The runs' rows follow each other in `sources`. Both lists can be read `lookahead` past their end.
 struct run_list {
   static constexpr int64_t lookahead = most_ahead;
 
   const run* runs;
   int64_t size;
-  const int64_t* sources;
+  row_list sources;
   byte* table;
   const byte* dense;
   byte* partials;
@@ -47,34 +59,35 @@ void fold_runs_by_element(const Fold& fold, const run_list list, const strip col
   using value = typename Fold::value;
   using state = typename Fold::state;
   alignas(state) byte spare[greater(strip_state_bytes, size_of<state>)];
+  spare[0] = {};  // or g++ at -O0 warns that `stepped` may read it
   constexpr bool is_stored = !Fold::is_computed;
   const stepped totals{spare, size_of<state>};
   const int64_t span = lesser(greater(columns.dense_step, 0), cache_line) * (columns.width - 1) + 1;
   const int64_t ahead = items_ahead(span);
   const byte* const dense = list.dense + columns.in_dense;
-  const int64_t* rows = list.sources;
-  for (const run* r = list.runs; r < list.runs + list.size; rows += r++->count) {
+  int64_t first = 0;
+  const auto row = [&](int64_t k) IDX_MELT { return dense + list.sources[first + k]; };
+  for (const run* r = list.runs; r < list.runs + list.size; first += r++->count) {
     prefetch_far(list.table + columns.in_table + r[ahead].target);
     const stepped target{list.table + columns.in_table + r->target, columns.table_step};
-    const int64_t place = list.first_place + (rows - list.sources);
     const auto take = [&](int64_t k, int64_t j) {
-      return contribution(fold, place + k, dense + rows[k] + j * columns.dense_step);
+      return contribution(fold, list.first_place + first + k, row(k) + j * columns.dense_step);
     };
     const bool seeded = r->is_first && fold.include_self;
     for (int64_t j = 0; j < columns.width; ++j) {
       store(totals[j], seeded ? fold.seed(load<value>(target[j])) : take(0, j));
     }
-    if (!seeded && is_stored) prefetch_item(dense + rows[ahead], span);
+    if (!seeded && is_stored) prefetch_item(row(ahead), span);
     if (columns.width == 1) {
       auto total = load<state>(spare);
       for (int64_t k = seeded ? 0 : 1; k < r->count; ++k) {
-        if (is_stored) prefetch_far(dense + rows[k + ahead]);
+        if (is_stored) prefetch_far(row(k + ahead));
         total = fold.join(total, take(k, 0));
       }
       store(spare, total);
     }
     for (int64_t k = seeded ? 0 : 1; k < r->count && columns.width > 1; ++k) {
-      if (is_stored) prefetch_item(dense + rows[k + ahead], span);
+      if (is_stored) prefetch_item(row(k + ahead), span);
       for (int64_t j = 0; j < columns.width; ++j) {
         store(totals[j], fold.join(load<state>(totals[j]), take(k, j)));
         stay_scalar();
@@ -94,14 +107,14 @@ void fold_runs_by_element(const Fold& fold, const run_list list, const strip col
 }
 
 // Calls `body(vector, first column)` for the vectors of a row of at least `Lanes` columns. The last
-// steps back to end with the row. `Vectors`, if not 0, is their number, or one more.
+// steps back to end with the row. `Vectors`, if not 0, is their number.
 template <int64_t Lanes, int64_t Vectors, class Body>
 IDX_MELT inline void for_each_vector(int64_t width, const Body& body) {
   if constexpr (Vectors == 0) {
     for (int64_t v = 0; v * Lanes < width; ++v) body(v, lesser(v * Lanes, width - Lanes));
   } else {
     [&]<int64_t... V>(std::integer_sequence<int64_t, V...>) IDX_MELT {
-      (body(V, V == 0 || V + 2 < Vectors ? V * Lanes : lesser(V * Lanes, width - Lanes)), ...);
+      (body(V, V == 0 || V + 1 < Vectors ? V * Lanes : width - Lanes), ...);
     }(std::make_integer_sequence<int64_t, Vectors>{});
   }
 }
@@ -119,25 +132,26 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
   // Prefetches the row at `soon` on the way, unless its `item` is 0.
   const auto each_column = [&](const byte* soon, int64_t item, const auto& body) IDX_MELT {
     for_each_vector<Lanes, Vectors>(columns.width, [&](int64_t v, int64_t j) IDX_MELT {
-      const bool new_line = Vectors == 0 || v * Lanes * item % cache_line == 0;
-      if (item > 0 && new_line) prefetch_far(soon + j * item);
+      if (item > 0) prefetch_far(soon + v * Lanes * item);
       for_lanes<Lanes>([&](int64_t i) IDX_MELT { body(totals[v * Lanes + i], j + i); });
     });
     if (item > 0) prefetch_far(soon + columns.width * item - 1);
   };
-  const int64_t ahead = items_ahead(columns.width * size_of<source> / (Vectors > 0 ? 2 : 1));
+  const int64_t ahead = items_ahead(columns.width * size_of<source>);
   const int64_t runs_ahead = lesser(ahead, list.size / 8 + 1);
   state identity = identity_of(fold.rule);
   asm("" : "+m"(identity));  // known zeros would be stored in pieces, and stall the next load
   byte* const table = list.table + columns.in_table;
   const byte* const dense = list.dense + columns.in_dense;
-  const int64_t* rows = list.sources;
+  const auto row_at = [&](int64_t k) IDX_MELT {
+    return dense + (Vectors > 0 ? list.sources.numbers[k] * list.sources.stride : list.sources[k]);
+  };
 
-  for (const run* r = list.runs; r < list.runs + list.size; rows += r++->count) {
+  int64_t first = 0;
+  for (const run* r = list.runs; r < list.runs + list.size; first += r++->count) {
     byte* const target = table + r->target;
     const byte* const next_target = table + r[runs_ahead].target;
     const int64_t count = r->count;
-    const int64_t place = list.first_place + (rows - list.sources);
     if (r->is_first && fold.include_self) {
       each_column(next_target, sizeof(value), [&](state& total, int64_t j) IDX_MELT {
         total = fold.seed(load<value>(target + j * size_of<value>));
@@ -147,10 +161,11 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
                   [&](state& total, int64_t /*j*/) IDX_MELT { total = identity; });
     }
     const auto take_rows = [&](const Fold& known) IDX_MELT {
-      for (int64_t k = 0; k < count; ++k) {
-        const byte* const row = dense + rows[k];
-        each_column(dense + rows[k + ahead], sizeof(source), [&](state& total, int64_t j) IDX_MELT {
-          total = known.join(total, contribution(known, place + k, row + j * size_of<source>));
+      for (int64_t k = first; k < first + count; ++k) {
+        const byte* const row = row_at(k);
+        each_column(row_at(k + ahead), sizeof(source), [&](state& total, int64_t j) IDX_MELT {
+          total = known.join(total,
+                             contribution(known, list.first_place + k, row + j * size_of<source>));
         });
       }
     };
@@ -173,26 +188,6 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
       });
     });
   }
-}
-
-// Each form costs compile time, so only float and double have those that keep a row in registers,
-// and only their sums for more than one vector.
-template <class Tag, class Fold>
-IDX_MELT inline void fold_runs_in_best_form(const Fold& fold, const run_list& list,
-                                            const strip& columns) {
-  constexpr int64_t lanes = Tag::vector_bytes / size_of<typename Fold::source>;
-  if constexpr (real_float<typename Fold::source> &&
-                sizeof(typename Fold::source) == sizeof(typename Fold::state)) {
-    const int64_t vectors = fold.is_weighted() ? INT64_MAX : divide_up(columns.width, lanes);
-    if (vectors == 1) return fold_runs_by_vector<lanes, 1>(fold, list, columns);
-    if constexpr (Fold::native == native_atomic::add && Tag::level != isa::baseline) {
-      if (vectors <= 2) return fold_runs_by_vector<lanes, 2>(fold, list, columns);
-      if (vectors <= 4) return fold_runs_by_vector<lanes, 4>(fold, list, columns);
-      if (vectors <= 6) return fold_runs_by_vector<lanes, 6>(fold, list, columns);
-      if (vectors <= 8) return fold_runs_by_vector<lanes, 8>(fold, list, columns);
-    }
-  }
-  fold_runs_by_vector<lanes, 0>(fold, list, columns);
 }
 
 template <class Fold>
@@ -229,7 +224,14 @@ void fold_runs(const void* erased, isa level, const run_list& list, const strip&
       const isa fitting = bytes >= 64 ? isa::avx512 : bytes >= 32 ? isa::avx2 : isa::baseline;
       constexpr isa highest = is_real_fold<Fold> ? isa::avx512 : isa::avx2;
       return dispatch<highest>(lesser(level, fitting), [&](auto tag) IDX_MELT {
-        fold_runs_in_best_form<decltype(tag)>(fold, list, columns);
+        constexpr int64_t lanes = decltype(tag)::vector_bytes / item;
+        // Each form costs compile time, so only float and double get the one for a single vector.
+        if constexpr (real_float<typename Fold::source> && item == sizeof(typename Fold::state)) {
+          if (columns.width == lanes && !fold.is_weighted() && list.sources.numbers != nullptr) {
+            return fold_runs_by_vector<lanes, 1>(fold, list, columns);
+          }
+        }
+        fold_runs_by_vector<lanes, 0>(fold, list, columns);
       });
     }
   }
