@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from settings import ELEMENT_BYTES, Operand, Setting, operands
+from settings import ELEMENT_BYTES, Operand, Setting, grouped_operands, operands
 
 K, M = 1 << 10, 1 << 20
 
@@ -41,6 +41,7 @@ class Case:
     relaxed: bool
     dim: int
     operands: dict[str, Operand]
+    on_groups: bool = False
 
     @property
     def moved_bytes(self) -> int:
@@ -189,6 +190,35 @@ def density() -> Series:
     yield from series("density", ("nonzero", "masked_select", "masked_scatter"), settings)
 
 
+def groups() -> Series:
+    """These have one mode, and PyTorch runs in its default one, which is the faster."""
+    rows = Setting(4 * M, 256 * K, (64,))
+    wide = {"rows-uniform": rows, "rows-zipf": replace(rows, law="zipf")}
+    narrow = {"elements": Setting(16 * M, M), "8-zipf": replace(rows, row=(8,), law="zipf")}
+    odd = {"rows-47-zipf": Setting(M, 64 * K, (47,), law="zipf")}
+    settings = {
+        "rebuild": {"uniform": rows, "zipf": wide["rows-zipf"]},
+        "index_add_grouped": wide | narrow | odd,
+        "gather_reduce": wide,
+        "gather_reduce_grouped": wide | odd,
+        "segment_reduce": {"rows": rows, "elements": ELEMENTS},
+        "embedding_bag": wide,
+        "embedding_backward": wide,
+        "group_argmax": narrow,
+        "group_softmax": narrow | odd,
+        "group_logsumexp": narrow,
+    }
+    few = Setting(1000, 512, (64,))
+    for operation, each in settings.items():
+        reduction = "none" if operation in ("rebuild", "group_argmax") else "sum"
+        for name, setting in [
+            *((f"groups/{operation}/{label}", setting) for label, setting in each.items()),
+            (f"small/{operation}/1000-rows", few),
+        ]:
+            tensors = grouped_operands(operation, setting)
+            yield Case(name, operation, reduction, False, False, 0, tensors, on_groups=True)
+
+
 GROUPS = (
     headline,
     bandwidth,
@@ -202,6 +232,7 @@ GROUPS = (
     axis,
     layout,
     density,
+    groups,
 )
 CASES = [case for group in GROUPS for case in group()]
 

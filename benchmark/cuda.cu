@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "generator.hpp"
-#include "operations.hpp"
+#include "group_operations.hpp"
 #include "space.hpp"
 
 namespace bench {
@@ -75,7 +75,7 @@ class cuda_space final : public space {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_));
   }
 
-  call bind(const workload& work) override { return bind_operation(gpu_.async(status_), work); }
+  call bind(const workload& work) override { return bind_workload(gpu_.async(status_), work); }
 
   void wait() override {
     check(cudaStreamSynchronize(stream_));
@@ -87,7 +87,7 @@ class cuda_space final : public space {
 
   std::size_t peak_scratch(const workload& work) override {
     counting_resource resource;
-    bind_operation(gpu_.memory(resource).async(status_), work)();
+    bind_workload(gpu_.memory(resource).async(status_), work)();
     wait();
     return resource.used.peak();
   }

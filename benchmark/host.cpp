@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "generator.hpp"
-#include "operations.hpp"
+#include "group_operations.hpp"
 #include "plain_loops.hpp"
 #include "space.hpp"
 
@@ -66,7 +66,7 @@ class host_space final : public space {
     });
   }
 
-  call bind(const workload& work) override { return bind_operation(cpu_, work); }
+  call bind(const workload& work) override { return bind_workload(cpu_, work); }
 
   call bind_plain_loop(const workload& work) override { return plain::bind(work); }
 
@@ -74,7 +74,7 @@ class host_space final : public space {
 
   std::size_t peak_scratch(const workload& work) override {
     counting_resource resource;
-    bind_operation(cpu_.memory(resource), work)();
+    bind_workload(cpu_.memory(resource), work)();
     return resource.peak();
   }
 

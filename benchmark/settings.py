@@ -123,6 +123,28 @@ def _indexed(operation: str, reduction: str, s: Setting) -> dict[str, Operand]:
     return {"x": x, **keys, "source": s.values(rows, "signs" if reduction == "prod" else "values")}
 
 
+def grouped_operands(operation: str, s: Setting) -> dict[str, Operand]:
+    """As `operands`, for `count` rows or edges in `slots` groups."""
+    table, rows = s.shape(s.slots), s.shape(s.count)
+    index = s.index((s.count,), s.slots)
+    starts = replace(s, law="sorted").index((s.slots,), s.count)
+    match operation:
+        case "rebuild":
+            return {"index": index}
+        case "index_add_grouped":
+            return _indexed("index_add", "sum", s)
+        case "gather_reduce" | "gather_reduce_grouped":
+            edges = {"second_index": replace(index, law="uniform"), "weights": s.values((s.count,))}
+            return {"x": s.values(table), "index": index, **edges, "out": s.output(table)}
+        case "segment_reduce":
+            return {"x": s.values(rows), "starts": starts, "out": s.output(table)}
+        case "embedding_bag":
+            return {"x": s.values(table), "index": index, "starts": starts, "out": s.output(table)}
+    shape = rows if operation == "group_softmax" else table
+    out = s.output(shape, "int64" if operation == "group_argmax" else None)
+    return {"x": s.values(rows), "index": index, "out": out}
+
+
 def operands(operation: str, reduction: str, s: Setting) -> dict[str, Operand]:
     """The call's tensors by role. A result whose size depends on the data has its expected size."""
     shape = s.shape(s.count)

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+import group_spellings
 from cases import Case
 
 Call = Callable[[], Any]
@@ -34,6 +35,8 @@ def _capacity(case: Case) -> int:
 
 
 def idx_call(case: Case, tensors: dict[str, Tensor], waiting: Any, queued: Any) -> Call:
+    if case.on_groups:
+        return group_spellings.idx_call(case, tensors, queued)
     executor = waiting if case.operation in WAITING else queued
     if case.relaxed:
         executor = executor.relaxed()
@@ -89,6 +92,8 @@ def idx_call(case: Case, tensors: dict[str, Tensor], waiting: Any, queued: Any) 
 
 
 def torch_call(case: Case, tensors: dict[str, Tensor]) -> Call:
+    if case.on_groups:
+        return group_spellings.torch_call(case, tensors)
     absent = torch.empty(0)
     x, index, source, mask = (tensors.get(r, absent) for r in ("x", "index", "source", "mask"))
     keys = _keys(case, index, tensors.get("second_index"))
@@ -131,7 +136,7 @@ def torch_call(case: Case, tensors: dict[str, Tensor]) -> Call:
 
 def numpy_call(case: Case, tensors: dict[str, Tensor]) -> Call | None:
     """None where NumPy has no such type or operation."""
-    if any(tensor.dtype == torch.bfloat16 for tensor in tensors.values()):
+    if case.on_groups or any(tensor.dtype == torch.bfloat16 for tensor in tensors.values()):
         return None
     arrays = {role: tensor.numpy() for role, tensor in tensors.items()}
     absent = np.empty(0)
