@@ -51,7 +51,7 @@ def resolve(call: Call, bounds: str | None) -> Resolved:
     for lookup in call.lookups:
         axis, given = lookup.axis or 0, lookup.index
         raw = given.values if isinstance(given, Operand) else np.array(given)
-        index = np.asarray(np.minimum(raw, INT64_MAX) if raw.dtype == np.uint64 else raw, np.int64)
+        index = _as_int64(raw)
         if -len(shape) <= axis < len(shape):
             extent = shape[axis]
             inside = (index >= 0) & (index < extent)
@@ -64,6 +64,19 @@ def resolve(call: Call, bounds: str | None) -> Resolved:
                 resolved.spare_slots[axis] |= bool((index == extent).any())
         resolved.indices.append(index if isinstance(given, Operand) else int(index))
     return resolved
+
+
+def places(raw: Array, extent: int, bounds: str) -> Array:
+    """With -1 for what is left out. Raises what the mode refuses."""
+    index = _as_int64(raw)
+    moved = _apply(bounds, raw, index, (index >= 0) & (index < extent), extent)
+    if moved is None:
+        raise IndexError("an index that the bounds mode refuses")
+    return np.where(moved == extent, -1, moved.astype(np.int64))
+
+
+def _as_int64(raw: Array) -> Array:
+    return np.asarray(np.minimum(raw, INT64_MAX) if raw.dtype == np.uint64 else raw, np.int64)
 
 
 def _apply(bounds: str, raw: Array, index: Array, inside: Array, extent: int) -> Array | None:

@@ -39,6 +39,14 @@ class Lookup:
     axis: int | None
 
 
+@dataclass(frozen=True)
+class Built:
+    """An argument that is made by `idx.<name>(*parts)`; a grouping takes the executor first."""
+
+    name: str
+    parts: tuple[Any, ...]
+
+
 @dataclass(kw_only=True)
 class Call:
     """`idx.<name>(executor, *args, **options)`.
@@ -59,6 +67,7 @@ class Call:
     overruled: Difference | None = None
     must_refuse: Difference | None = None
     waits: bool = False
+    takes_bounds: bool = False  # even without lookups
 
     def __str__(self) -> str:
         options = [f"{name}={value!r}" for name, value in self.options.items()]
@@ -69,12 +78,15 @@ class Call:
 class Read(Call):
     """`result` is the result's type where the operation computes it and does not just move `x`.
 
-    `capacity` cuts or pads the result to so many rows, and asks for the true count.
+    `capacity` cuts or pads the result to so many rows, and asks for the true count. A peer in
+    `tolerances` is compared by value, within so much, and not by bits.
     """
 
     result: DType | None = None
     fill: Scalar = 0
     capacity: int | None = None
+    has_twin: bool = True  # with the same arguments
+    tolerances: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(kw_only=True)

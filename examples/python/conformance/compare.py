@@ -34,6 +34,9 @@ def mismatch(
         want = dtype.narrow(with_plain_nans(dtype.widen(want)))
         got = dtype.narrow(with_plain_nans(dtype.widen(got))) if relaxed else got
     agrees = _same_bits(got, want)
+    if isinstance(call, Read) and peer in call.tolerances:
+        within = call.tolerances[peer]
+        agrees |= np.isclose(dtype.widen(got), dtype.widen(want), within, within, equal_nan=True)
     if isinstance(call, Write) and not agrees.all():
         agrees |= _tolerated(call, dtype, relaxed, got, want, peer, verdicts["numpy"])
     if agrees.all():

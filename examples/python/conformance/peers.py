@@ -97,6 +97,8 @@ def _reader(call: Read, resolved: Resolved, peer: str) -> Callable[[], Answer]:
             values = np.asarray(call.numpy(x, *resolved.indices))
         else:
             result = call.torch(bits_to_torch(x), *_torch_indices(resolved))
+            if result is None:
+                return Answer(None)
             values = result.numpy() if call.result else bits_from_torch(result, dtype)
         if call.result:
             values = dtype.narrow(values)

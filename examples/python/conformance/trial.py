@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,11 +11,12 @@ import idx
 import numpy as np
 import torch
 
+import grouped
 import indexed
 import keyed
 import unindexed
 from bounds import resolve
-from calls import Difference, Read, Write
+from calls import Built, Difference, Read, Write
 from compare import mismatch
 from draw import Draw
 from dtypes import DTYPES, INT64, Array, DType, bits_from_torch
@@ -23,7 +25,7 @@ from memory import Memory
 from operands import Operand
 from peers import Answer, Refusal, consult, has_repeats
 
-GENERATORS = [*keyed.GENERATORS, *indexed.GENERATORS, *unindexed.GENERATORS]
+GENERATORS = [*keyed.GENERATORS, *indexed.GENERATORS, *unindexed.GENERATORS, *grouped.GENERATORS]
 REFUSALS = (idx.index_error, idx.shape_error, idx.value_error)
 
 
@@ -43,7 +45,7 @@ class Trial:
         self.seed, self.device = seed, device
         self.draw = draw = Draw(seed)
         self.call = call = draw.rng.choice(GENERATORS)(draw)
-        self.bounds = draw.bounds if call.lookups else None
+        self.bounds = draw.bounds if call.lookups or call.takes_bounds else None
         if self.bounds == "unchecked" and not resolve(call, "strict").is_in_range:
             self.bounds = "strict"
         self.verdicts = consult(call, resolve(call, self.bounds), self.bounds)
@@ -58,6 +60,17 @@ class Trial:
         )
         self.style = draw.rng.choice(styles)
         self.variant = Variant.draw(draw.rng)
+        self.prepares = isinstance(call, Write) and draw.chance(0.2)
+
+    def _groups_of(self, operand: Operand) -> int | None:
+        """The extent of its axis, if it is an index that goes through a grouping."""
+        shape = self.call.x.shape or (1,)
+        for lookup in self.call.lookups if self.prepares else []:
+            if lookup.index is operand and lookup.axis is None:
+                return math.prod(shape)
+            if lookup.index is operand and -len(shape) <= (lookup.axis or 0) < len(shape):
+                return shape[lookup.axis or 0]
+        return None
 
     def _has_distinct_destinations(self) -> bool:
         answer = self.verdicts["numpy"]
@@ -72,7 +85,7 @@ class Trial:
             if call.name.endswith("_into"):
                 self.written = draw.bits(dtype, shape or (call.capacity,), written=True)
                 call.args.insert(0, self.written)
-        elif shape is not None and not call.waits and draw.chance(0.3):
+        elif shape is not None and not call.waits and call.has_twin and draw.chance(0.3):
             out = draw.bits(dtype, draw.spoiled(shape), written=True)
             self.written = draw.sharing(out, call.x)
             call.name += "_into"
@@ -89,6 +102,7 @@ class Trial:
     def __str__(self) -> str:
         modifiers = [self.style, self.bounds, self.draw.relaxed and "relaxed"]
         modifiers.append(self.is_unique and "unique")
+        modifiers.append(self.prepares and "prepared")
         modifiers.append(str(self.variant))
         return f"[{', '.join(str(each) for each in modifiers if each)}] {self.call}"
 
@@ -104,26 +118,29 @@ class Trial:
             return executor.report(status)
         return executor.async_(status) if self.style == "async" else executor
 
-    def _operands(self) -> Iterator[Operand]:
-        for argument in [*self.call.args, *self.call.options.values()]:
-            items = argument if isinstance(argument, tuple) else [argument]
-            yield from (item for item in items if isinstance(item, Operand))
-
     def run(self) -> Report:
         status = idx.status()
         executor = self._executor(status)
-        memory = Memory(self._operands(), self.device)
+        memory = Memory(_operands([*self.call.args, *self.call.options.values()]), self.device)
 
         def export(argument: Any) -> Any:
             if isinstance(argument, tuple):
                 return tuple(map(export, argument))
-            is_tensor = isinstance(argument, Operand)
-            return memory.export(argument, self.draw.rng) if is_tensor else argument
+            if isinstance(argument, Built):
+                first = [executor] if argument.name == "grouping" else []
+                return getattr(idx, argument.name)(*first, *export(argument.parts))
+            if not isinstance(argument, Operand):
+                return argument
+            tensor, groups = memory.export(argument, self.draw.rng), self._groups_of(argument)
+            bounds = idx.bounds[self.bounds or self.call.default_bounds]
+            return (
+                tensor if groups is None else idx.grouping(executor.bounds(bounds), tensor, groups)
+            )
 
-        args = [export(argument) for argument in self.call.args]
-        options = {name: export(value) for name, value in self.call.options.items()}
         outcome: Answer | Refusal
         try:
+            args = [export(argument) for argument in self.call.args]
+            options = {name: export(value) for name, value in self.call.options.items()}
             result = getattr(idx, self.call.name)(executor, *args, **options)
             after = memory.read()
             status.rethrow()
@@ -170,6 +187,14 @@ class Trial:
         if complaints:
             report.disagreement = f"{'; '.join(complaints)}\n{self}"
         return report
+
+
+def _operands(arguments: Iterable[Any]) -> Iterator[Operand]:
+    for argument in arguments:
+        if isinstance(argument, Operand):
+            yield argument
+        elif isinstance(argument, tuple | Built):
+            yield from _operands(argument.parts if isinstance(argument, Built) else argument)
 
 
 def fetch(result: Any, dtype: DType) -> Array:
