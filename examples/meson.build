@@ -8,3 +8,25 @@ demo = executable(
 )
 
 test('demo', demo, args: files('demo/sample.txt'), suite: 'examples')
+
+# Each example is one source file, and with CUDA two programs.
+edge_list = static_library('edge_list', 'edge_list.cpp')
+foreach name : ['graph_attention', 'kv_cache', 'deposition', 'voxels']
+  sources = {name: name + '.cpp'}
+  if have_cuda
+    sources += {name + '_cuda': import('fs').copyfile(name + '.cpp', name + '.cu')}
+  endif
+  foreach target, source : sources
+    program = executable(
+      'idx_' + target,
+      source,
+      cuda_args: cuda_args,
+      dependencies: idx_dep,
+      link_with: name == 'graph_attention' ? edge_list : [],
+    )
+    test(target, program, suite: 'examples')
+    if target == 'graph_attention'
+      test('edge lists', files('edge_list_test.sh'), args: program, protocol: 'tap', suite: 'examples')
+    endif
+  endforeach
+endforeach
