@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -51,14 +52,21 @@ class crew {
   bool try_run(std::size_t count, task_ref task) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     if (threads_.size() < wanted_) hire();
+    if (threads_.empty()) {
+      busy_.store(false, std::memory_order_release);
+      return false;
+    }
     task_ = task;
     count_ = count;
-    next_.store(1, std::memory_order_relaxed);
+    lanes_ = std::min(count, threads_.size() + 1);
+    for (std::size_t lane = 0; lane < lanes_; ++lane) {
+      queues_[lane].next.store(lane == 0 ? lanes_ : lane, std::memory_order_relaxed);
+    }
     gate_ += next_batch + open;
     if (sleepers_ > 0) wake(count - 1);
     const clock::time_point start = clock::now();
     [&]() noexcept { task(0); }();
-    const bool alone = drain() == count - 1;
+    const bool alone = drain(0) == count - 1;
     gate_ -= open;
     if (!alone) {
       let_down_at_.store({}, std::memory_order_relaxed);
@@ -72,6 +80,11 @@ class crew {
 
  private:
   using clock = std::chrono::steady_clock;
+
+  // Every `lanes_`-th task.
+  struct alignas(64) queue {
+    std::atomic<std::size_t> next{0};
+  };
 
   // The fields of `gate_`: the workers in the batch, whether more may enter, and its number.
   static constexpr std::uint64_t open = std::uint64_t{1} << 24;
@@ -93,7 +106,10 @@ class crew {
 
   void hire() {
     try {
-      while (threads_.size() < wanted_) threads_.emplace_back([this] { work(); });
+      queues_ = std::vector<queue>(wanted_ + 1);
+      while (threads_.size() < wanted_) {
+        threads_.emplace_back([this, lane = threads_.size() + 1] { work(lane); });
+      }
     } catch (const std::exception&) {
       wanted_ = threads_.size();
     }
@@ -107,10 +123,19 @@ class crew {
     for (; workers > 0; --workers) alarm_.notify_one();
   }
 
-  // Returns how many tasks it ran.
-  std::size_t drain() noexcept {
+  // A thread begins with its own queue, so that from batch to batch it meets the data that its
+  // caches hold. Then it helps the others. Returns how many tasks it ran.
+  std::size_t drain(std::size_t own) noexcept {
     std::size_t ran = 0;
-    for (std::size_t i = next_++; i < count_; i = next_++, ++ran) task_(i);
+    for (std::size_t turn = 0; turn < lanes_; ++turn) {
+      std::atomic<std::size_t>& next = queues_[(own + turn) % lanes_].next;
+      while (next.load(std::memory_order_relaxed) < count_) {
+        const std::size_t task = next.fetch_add(lanes_);
+        if (task >= count_) break;
+        task_(task);
+        ++ran;
+      }
+    }
     return ran;
   }
 
@@ -127,13 +152,13 @@ class crew {
     }
   }
 
-  void work() {
+  void work(std::size_t lane) {
     while (!stopping_) {
       std::uint64_t gate = gate_;
       while ((gate & open) != 0 && !gate_.compare_exchange_weak(gate, gate + 1)) {
       }
       if ((gate & open) != 0) {
-        drain();
+        drain(lane);
         --gate_;
       }
       await_batch_after(gate / next_batch);
@@ -141,7 +166,8 @@ class crew {
   }
 
   alignas(64) std::atomic<std::uint64_t> gate_{0};
-  std::atomic<std::size_t> next_{0};
+  std::vector<queue> queues_;
+  std::size_t lanes_ = 0;
   std::size_t count_ = 0;
   task_ref task_;
   std::atomic<bool> stopping_{false};
