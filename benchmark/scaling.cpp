@@ -3,6 +3,7 @@
 // The model knows nothing of shared bandwidth, or of the cost of waking a thread.
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <cstdint>
@@ -58,7 +59,7 @@ double best_time(std::size_t lanes, const call& run) {
 void report(const std::string& name, const call& run) {
   const double one = best_time(1, run);
   const double sixteen = best_time(16, run);
-  std::printf("%-44s %9.2f %9.2f %8.1f\n", name.c_str(), one, sixteen, one / sixteen);
+  std::printf("%-52s %9.2f %9.2f %8.1f\n", name.c_str(), one, sixteen, one / sixteen);
 }
 
 floats half_zero(const idx::dims& shape) {
@@ -68,27 +69,34 @@ floats half_zero(const idx::dims& shape) {
   return values;
 }
 
-// Under Zipf's law rank r has a probability near 1/r, and the ranks are shuffled over the slots.
-std::vector<int64_t> draw_index(int64_t count, int64_t slots, bool zipf) {
+// Under Zipf's law rank r has a probability near 1/r. `zipf` shuffles the ranks over the slots, and
+// `ranked` does not. `hot` sends nine in ten to one slot.
+enum class law : std::uint8_t { uniform, zipf, ranked, hot };
+constexpr std::array law_names{"uniform", "Zipf", "Zipf by rank", "hot"};
+
+std::vector<int64_t> draw_index(int64_t count, int64_t slots, law kind) {
   std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed)
   std::vector<int64_t> slot_of_rank(slots);
   std::iota(slot_of_rank.begin(), slot_of_rank.end(), 0);
-  std::ranges::shuffle(slot_of_rank, random);
+  if (kind != law::ranked) std::ranges::shuffle(slot_of_rank, random);
   std::uniform_real_distribution<double> fraction;
+  const bool zipf = kind == law::zipf || kind == law::ranked;
   std::vector<int64_t> index(count);
   for (int64_t& slot : index) {
-    const double rank = zipf ? std::pow(slots + 1, fraction(random)) - 1 : fraction(random) * slots;
+    double rank = zipf ? std::pow(slots + 1, fraction(random)) - 1 : fraction(random) * slots;
+    if (kind == law::hot && fraction(random) < 0.9) rank = 0;
     slot = slot_of_rank[std::min(static_cast<int64_t>(rank), slots - 1)];
   }
   return index;
 }
 
-void report_indexed(const std::string& shape, int64_t count, int64_t slots, int64_t width) {
+void report_indexed(const std::string& shape, int64_t count, int64_t slots, int64_t width,
+                    std::initializer_list<law> laws) {
   floats table = half_zero({slots, width});
   floats rows = half_zero({count, width});
-  for (const bool zipf : {false, true}) {
-    const std::vector<int64_t> index = draw_index(count, slots, zipf);
-    const std::string setting = ", " + shape + (zipf ? ", Zipf" : ", uniform");
+  for (const law kind : laws) {
+    const std::vector<int64_t> index = draw_index(count, slots, kind);
+    const std::string setting = ", " + shape + ", " + law_names[static_cast<std::size_t>(kind)];
     report("index_add" + setting, [&](auto& e) { idx::index_add(e, table, 0, index, rows); });
     report("index_copy" + setting, [&](auto& e) { idx::index_copy(e, table, 0, index, rows); });
     report("index_select" + setting,
@@ -99,10 +107,12 @@ void report_indexed(const std::string& shape, int64_t count, int64_t slots, int6
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape)
-  std::printf("%-44s %9s %9s %8s\n", "modelled milliseconds", "1 lane", "16 lanes", "speed-up");
-  report_indexed("16M elements, 1M slots", 1 << 24, 1 << 20, 1);
-  report_indexed("4M rows of 3, 1M slots", 1 << 22, 1 << 20, 3);
-  report_indexed("1M rows of 64, 256K slots", 1 << 20, 1 << 18, 64);
+  std::printf("%-52s %9s %9s %8s\n", "modelled milliseconds", "1 lane", "16 lanes", "speed-up");
+  using enum law;
+  report_indexed("16M elements, 1M slots", 1 << 24, 1 << 20, 1, {uniform, zipf, ranked, hot});
+  report_indexed("16M elements, 256 slots", 1 << 24, 256, 1, {uniform});
+  report_indexed("4M rows of 3, 1M slots", 1 << 22, 1 << 20, 3, {uniform, zipf});
+  report_indexed("1M rows of 64, 256K slots", 1 << 20, 1 << 18, 64, {uniform, zipf, hot});
   const floats x = half_zero({4096, 128, 32});
   report("nonzero, (4096, 128, 32)", [&](auto& e) { idx::nonzero(e, x); });
 }
