@@ -133,7 +133,7 @@ void store_racing(const listed table, const places source, int64_t count, int64_
 
 // Any of a slot's elements may win, so threads simply split the positions.
 inline void assign_racing(context& c, const addressing& a) {
-  const int64_t ahead = element_prefetch_distance(a.slots.size * a.item);
+  const int64_t ahead = prefetch_distance(a.slots.size * a.item, a.item);
   survey index{c, a};
   feed_in_place(c, a, index, a.item, true, [&](const contributions& block, const strip& /*all*/) {
     int64_t spare[block_size];

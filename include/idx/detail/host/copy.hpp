@@ -37,9 +37,12 @@ class tiled_copy {
     if (step > item_ && step <= cache_line && across_.stride[from] < 0) {
       gapped_span_ = along_.tile * step;
     }
+    streams_ = 2 * walk.size * job.item >= 3 * cached_bytes && along_.stride[to] == item_ &&
+               along_.tile * item_ >= least_streamed;
     if (shuffle_ || gapped_span_ > 0) lead_ = prefetch_lead();
   }
 
+  [[nodiscard]] bool streams() const { return streams_; }
   [[nodiscard]] int64_t tiles() const { return along_.tiles * across_.tiles * rest_.size; }
   [[nodiscard]] int64_t tile_work() const {
     return along_.tile * across_.tile * (along_.stride[to] == item_ ? item_ : greater(item_, 8));
@@ -66,6 +69,9 @@ class tiled_copy {
   static constexpr int mask = copy_job::mask;
   static constexpr int64_t line_bytes = int64_t{128} << 10;
   static constexpr int64_t tile_bytes = int64_t{16} << 10;
+
+  // A result that no cache holds is written past the caches, if its pieces are this long.
+  static constexpr int64_t least_streamed = 2048;
 
   struct axis {
     int64_t extent = 1;
@@ -132,6 +138,19 @@ class tiled_copy {
     }
   }
 
+  // What lies `lead` bytes from the source is prefetched.
+  void stream(byte* target, const byte* source, int64_t bytes, int64_t lead) const {
+    const range lines = whole_lines(target, bytes);
+    std::memcpy(target, source, static_cast<size_t>(lines.begin));
+    dispatch(level_, [=](auto tag) IDX_MELT {
+      for (int64_t b = lines.begin; b < lines.end; b += decltype(tag)::vector_bytes) {
+        prefetch_far(source + b + lead);
+        stream_vector(tag, target + b, source + b);
+      }
+    });
+    std::memcpy(target + lines.end, source + lines.end, static_cast<size_t>(bytes - lines.end));
+  }
+
   void copy_line(const offsets<3>& at, int64_t count) const {
     const stepped target{job_.target + at[to], along_.stride[to]};
     const stepped source{job_.source + at[from], along_.stride[from]};
@@ -140,7 +159,13 @@ class tiled_copy {
       if (chosen.stride != 0) return move_where(level_, target, source, chosen, count, item_);
       if (*chosen.base == byte{0}) return;
     }
-    if (shuffle_) return (*shuffle_)(level_, target.base, source.base, count, lead_);
+    if (shuffle_) return (*shuffle_)(level_, target.base, source.base, count, lead_, streams_);
+    if (streams_ && source.stride == item_)
+      return stream(target.base, source.base, count * item_, prefetcher_reach);
+    if (streams_ && item_ >= least_streamed) {
+      for (int64_t i = 0; i < count; ++i) stream(target[i], source[i], item_, source.stride);
+      return;
+    }
     move_line(target, source, count, item_);
   }
 
@@ -152,6 +177,7 @@ class tiled_copy {
   layout<3> rest_;
   int64_t lead_ = 0;
   int64_t gapped_span_ = 0;  // of a line with gaps, if the lines run backwards
+  bool streams_ = false;
   bool transposes_ = false;
   std::optional<line_shuffle> shuffle_;
 };
@@ -161,6 +187,7 @@ inline void run_copy(context& c, const copy_job& job) {
   const tiled_copy plan{job, c.level};
   c.split(plan.tiles(), plan.tile_work(), [&](range part) {
     for (int64_t tile = part.begin; tile < part.end; ++tile) plan.copy_tile(tile);
+    if (plan.streams()) finish_streaming();
   });
 }
 

@@ -51,8 +51,8 @@ class owners {
 
   [[nodiscard]] int64_t most_contributions(int64_t owner) const { return input_of(owner).size(); }
 
-  // A sink that `checks` may get blocks with a limit. Between them, the owners' sinks then see
-  // every bad index.
+  // A sink that `checks` may get blocks with a limit, and of any size. Between them, the owners'
+  // sinks then see every bad index.
   void feed(int64_t owner, contribution_sink sink, bool checks = false) const {
     feed(owner, {0, most_contributions(owner)}, sink, checks);
   }
@@ -64,7 +64,9 @@ class owners {
     if (dealt_) return feed_bucket(*dealt_, buckets_[owner], wanted, sink);
     const range own = slots_of(owner);
     slot_reader reader{c_, a_, index_.is_within_axes()};
-    for_each_block(wanted, [&](range part) {
+    for (range rest = wanted; rest.size() > 0;) {
+      const range part = reader.next_stretch(rest, checks && !filters_);
+      rest.begin = part.end;
       int64_t spare[block_size];
       const places source = places_of(a_.dense, a_.positions, part, spare);
       const slot_block block =
@@ -78,7 +80,7 @@ class owners {
       } else {
         sink(contributions{block, source});
       }
-    });
+    }
   }
 
  private:

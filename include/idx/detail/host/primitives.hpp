@@ -172,6 +172,35 @@ template <class Word>
 
 #endif
 
+// Copies a vector to an aligned place, past the caches, and so without first reading its line.
+// `finish_streaming` must follow before another thread may read it.
+template <class Tag>
+IDX_MELT inline void stream_vector(Tag /*isa*/, byte* to, const byte* from) {
+#ifdef __x86_64__
+  _mm_stream_si128(reinterpret_cast<__m128i*>(to),
+                   _mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+#else
+  std::memcpy(to, from, 16);
+#endif
+}
+
+#ifdef __x86_64__
+[[IDX_AVX2]] inline void stream_vector(isa_tag<isa::avx2> /*isa*/, byte* to, const byte* from) {
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(to),
+                      _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)));
+}
+
+[[IDX_AVX512]] inline void stream_vector(isa_tag<isa::avx512> /*isa*/, byte* to, const byte* from) {
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), _mm512_loadu_si512(from));
+}
+#endif
+
+inline void finish_streaming() {
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
+}
+
 // Calls `body` with an unsigned word of `bytes`, and returns whether there is one.
 template <class Body>
 IDX_MELT inline bool with_word(int64_t bytes, const Body& body) {

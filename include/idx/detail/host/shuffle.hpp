@@ -67,8 +67,10 @@ class line_shuffle {
     }
   }
 
-  // What lies `lead` bytes from the source is prefetched.
-  void operator()(isa level, byte* to, const byte* from, int64_t count, int64_t lead) const {
+  // What lies `lead` bytes from the source is prefetched. With `streams`, the line's whole cache
+  // lines may go past the caches.
+  void operator()(isa level, byte* to, const byte* from, int64_t count, int64_t lead,
+                  bool streams) const {
     dispatch(level, [=, own = *this](auto tag) IDX_MELT {
       const int64_t bytes = count * own.item_;
       // The lowest address of the `size` bytes that go to `to + done`.
@@ -78,10 +80,21 @@ class line_shuffle {
       constexpr int64_t vector = decltype(tag)::vector_bytes;
       const int64_t step = own.each_ * own.item_;
       int64_t done = 0;
-      for (; step == 16 && done + vector <= bytes; done += vector) {
-        prefetch_far(source(done, vector) + lead);
-        shuffle_vector(tag, to + done, source(done, vector), own.order_, own.backwards_);
+      const auto shuffle = [&](byte* target, int64_t at) IDX_MELT {
+        prefetch_far(source(at, vector) + lead);
+        shuffle_vector(tag, target, source(at, vector), own.order_, own.backwards_);
+      };
+      const range lines = whole_lines(to, bytes);
+      if (streams && step == 16 && lines.size() > 0 && lines.begin % own.item_ == 0) {
+        for (; done < lines.begin; done += 16)
+          shuffle_16(tag, to + done, source(done, 16), own.order_);
+        for (done = lines.begin; done < lines.end; done += vector) {
+          byte staged[vector];
+          shuffle(staged, done);
+          stream_vector(tag, to + done, staged);
+        }
       }
+      for (; step == 16 && done + vector <= bytes; done += vector) shuffle(to + done, done);
       for (; done + 16 <= bytes; done += step) {
         prefetch_far(source(done, 16) + lead);
         shuffle_16(tag, to + done, source(done, 16), own.order_);

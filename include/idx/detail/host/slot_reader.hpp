@@ -40,10 +40,14 @@ inline void widen(isa level, index_type type, stepped line, int64_t count, int64
   });
 }
 
-// Contiguous 64-bit integers are used where they lie, and others go to `spare`.
+inline bool is_usable_in_place(index_type type, stepped line) {
+  return type.bytes == 8 && line.stride == 8 && address_of(line.base) % 8 == 0;
+}
+
+// Integers are used where they lie if they can be, and otherwise go to `spare`.
 inline const int64_t* widened(isa level, index_type type, stepped line, int64_t count,
                               int64_t* spare) {
-  if (type.bytes == 8 && line.stride == 8 && address_of(line.base) % 8 == 0) {
+  if (is_usable_in_place(type, line)) {
     return reinterpret_cast<const int64_t*>(line.base);
   }
   widen(level, type, line, count, spare);
@@ -96,18 +100,33 @@ class slot_reader {
   // As `read`, but within one batch the slots may count from the batch's first, which spares a
   // pass. With `defers`, so may their check be left to the caller.
   slot_block read_relative(range part, bool defers = false) {
-    const bool in_one_batch = a_.batch.stride(0) == 0 && is_one_line(a_.batch, part);
-    if (a_.keys.size() != 1 || a_.keys[0].multiplier != 1 || a_.slots.rank > 1 || !in_one_batch) {
-      return read(part);
-    }
+    if (!has_relative_slots() || !is_one_line(a_.batch, part)) return read(part);
     const lowered_key& key = a_.keys[0];
     const int64_t base = a_.batch.at(part.begin)[0];
-    if (defers && key.rule.mode == bounds::strict && !key.rule.open_ended) {
+    if (defers && can_defer()) {
       return {indices(key, part), part.size(), false, base, static_cast<uint64_t>(key.rule.size)};
     }
     has_gaps_ = false;
     const int64_t* slots = coordinates(key, part);
     return has_gaps_ && !is_plain() ? read(part) : slot_block{slots, part.size(), has_gaps_, base};
+  }
+
+  // The first positions of `rest` to give to `read_relative`. They end with their batch, unless
+  // batches are short, and are more than a block where nothing will be copied.
+  [[nodiscard]] range next_stretch(range rest, bool defers) const {
+    int64_t length = block_size;
+    if (has_relative_slots() && a_.batch.extent(0) >= block_size / 4) {
+      const lowered_key& key = a_.keys[0];
+      const bool in_place =
+          key.walk.rank == 1 && a_.positions.rank == 1 &&
+          is_usable_in_place(key.type, {key.data, key.walk.stride(0, lowered_key::memory)});
+      if (defers && in_place && can_defer()) length *= 8;
+      if (a_.batch.rank > 1) {
+        const divisor& batch = a_.batch.axes[0].extent;
+        length = lesser(length, (batch.divide(rest.begin) + 1) * batch.value - rest.begin);
+      }
+    }
+    return {rest.begin, lesser(rest.begin + length, rest.end)};
   }
 
   // Whether an index within its axis is its own slot.
@@ -127,6 +146,16 @@ class slot_reader {
   }
 
  private:
+  [[nodiscard]] bool has_relative_slots() const {
+    return a_.keys.size() == 1 && a_.keys[0].multiplier == 1 && a_.slots.rank == 1 &&
+           a_.batch.stride(0) == 0;
+  }
+
+  // Whether every index outside its axis is an error.
+  [[nodiscard]] bool can_defer() const {
+    return a_.keys[0].rule.mode == bounds::strict && !a_.keys[0].rule.open_ended;
+  }
+
   const int64_t* indices(const lowered_key& key, range part) {
     const int64_t stride = key.walk.stride(0, lowered_key::memory);
     if (is_one_line(key.walk, part)) {

@@ -19,6 +19,12 @@ IDX_MELT inline void for_each_block(range whole, const Body& body, int64_t size 
   }
 }
 
+// The part of some bytes that fills whole cache lines.
+IDX_MELT inline range whole_lines(const byte* first, int64_t bytes) {
+  const int64_t begin = lesser(static_cast<int64_t>((0 - address_of(first)) % cache_line), bytes);
+  return {begin, begin + ((bytes - begin) & -cache_line)};
+}
+
 // Cuts flat positions into lines along the innermost axis: `body(offsets, done, length)`, where
 // `done` counts the positions before the line.
 template <int Operands, class Body>
