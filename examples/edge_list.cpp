@@ -73,7 +73,8 @@ bool is_heading(const std::vector<std::string_view>& fields) {
 }
 
 // The places of the source and the target, if a heading names both.
-std::optional<std::array<std::size_t, 2>> named_columns(const std::vector<std::string_view>& heading) {
+std::optional<std::array<std::size_t, 2>> named_columns(
+    const std::vector<std::string_view>& heading) {
   std::optional<std::size_t> source;
   std::optional<std::size_t> target;
   for (std::size_t i = 0; i < heading.size(); ++i) {
@@ -121,7 +122,8 @@ edge_list read_edge_list(const std::string& path) {
   for (std::string line; std::getline(lines, line);) {
     ++number;
     const auto all = split(line);
-    std::vector fields(std::find_if(all.begin(), all.end(), [](auto f) { return !f.empty(); }), all.end());
+    std::vector fields(std::find_if(all.begin(), all.end(), [](auto f) { return !f.empty(); }),
+                       all.end());
     if (fields.empty()) continue;
     if (graph.sources.empty() && is_heading(fields)) {
       if (!columns) columns = named_columns(all);
@@ -134,8 +136,8 @@ edge_list read_edge_list(const std::string& path) {
       return std::runtime_error(path + ", line " + std::to_string(number) + ": " + cause);
     };
     if (fields.size() != 2) {
-      throw refusal("expected two columns, or a heading that names source and target, but found " + std::to_string(fields.size()) +
-                    ": " + line.substr(0, 60));
+      throw refusal("expected two columns, or a heading that names source and target, but found " +
+                    std::to_string(fields.size()) + ": " + line.substr(0, 60));
     }
     const auto source = node_number(fields[0]);
     const auto target = node_number(fields[1]);
