@@ -146,9 +146,8 @@ def numpy_call(case: Case, tensors: dict[str, Tensor]) -> Call | None:
     if "second_index" in arrays:
         key = _keys(case, index, arrays["second_index"])
     elif index.ndim > 1:  # the other axis counts through its positions
-        key = tuple(
-            index if d == dim else own for d, own in enumerate(np.indices(index.shape, sparse=True))
-        )
+        counting: tuple[Any, ...] = np.indices(index.shape, sparse=True)
+        key = (*counting[:dim], index, *counting[dim + 1 :])
     if case.operation == "bincount":
         return lambda: np.bincount(index, arrays.get("source"))
     if case.reduction != "none":  # ufunc.at always includes the old value

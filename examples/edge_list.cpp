@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <fstream>
+#include <memory>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
@@ -53,14 +54,15 @@ std::vector<std::string_view> split(std::string_view line) {
 // 12.0 and 1.2e+01 are how floats are saved, but 12.000 may be twelve thousand.
 std::optional<std::int64_t> node_number(std::string_view field) {
   if (field.starts_with('+')) field.remove_prefix(1);
-  const char* const last = field.data() + field.size();
+  const char* const first = std::to_address(field.begin());
+  const char* const last = first + field.size();
   if (double real = -1; field.find_first_of("eE") != std::string_view::npos) {
-    const bool read = std::from_chars(field.data(), last, real).ptr == last;
+    const bool read = std::from_chars(first, last, real).ptr == last;
     if (!read || !(real >= 0 && real < 0x1p53) || real != std::floor(real)) return std::nullopt;
     return static_cast<std::int64_t>(real);
   }
   std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(field.data(), last, number);
+  const auto [end, error] = std::from_chars(first, last, number);
   const std::string_view rest{end, last};
   const bool whole = rest.empty() || rest == ".0" || rest == ".00";
   return error == std::errc{} && whole && number >= 0 ? std::optional{number} : std::nullopt;
@@ -133,7 +135,8 @@ edge_list read_edge_list(const std::string& path) {
       fields = {all[(*columns)[0]], all[(*columns)[1]]};
     }
     const auto refusal = [&](const std::string& cause) {
-      return std::runtime_error(path + ", line " + std::to_string(number) + ": " + cause);
+      return std::runtime_error(
+          (std::ostringstream{} << path << ", line " << number << ": " << cause).str());
     };
     if (fields.size() != 2) {
       throw refusal("expected two columns, or a heading that names source and target, but found " +

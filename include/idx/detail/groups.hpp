@@ -77,7 +77,7 @@ struct computed_fold : Fold {
   Function function;
 
   [[nodiscard]] IDX_INLINE typename Fold::source read(const byte* at) const {
-    return bit_cast<typename Fold::source>(
+    return detail::bit_cast<typename Fold::source>(
         function(static_cast<int64_t>(address_of(at) - numbering_origin)));
   }
 };

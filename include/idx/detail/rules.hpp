@@ -158,7 +158,8 @@ struct user_rule : rule_base<A> {
   Operation operation;
 
   [[nodiscard]] IDX_INLINE A join(const A& a, const A& b) const {
-    return bit_cast<A>(static_cast<Seen>(operation(bit_cast<Seen>(a), bit_cast<Seen>(b))));
+    return detail::bit_cast<A>(
+        static_cast<Seen>(operation(detail::bit_cast<Seen>(a), detail::bit_cast<Seen>(b))));
   }
 };
 

@@ -122,7 +122,7 @@ template <class Call>
 const selection& settled(Call& c, const selection& given, spare_selection& spare) {
   if (std::none_of(given.subscripts.begin(), given.subscripts.end(),
                    [](const subscript& s) { return is_stand_in(s.index); })) {
-    return given;
+    return given;  // NOLINT(bugprone-return-const-ref-from-parameter): callers name theirs
   }
   for (subscript& s : spare.emplace_back(given).subscripts) settle(c, s.index, s.rule);
   return spare[0];
