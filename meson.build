@@ -1,13 +1,19 @@
 project(
   'idx',
   'cpp',
-  version: '0.1.0',
+  version: run_command(
+    'awk',
+    '/^#define IDX_VERSION_/ { printf "%s%s", dot, $3; dot = "." }',
+    files('include/idx/version.hpp'),
+    check: true,
+  ).stdout(),
   meson_version: '>=1.4',
   default_options: [
     'buildtype=release',
     'b_ndebug=if-release',
     'cpp_std=c++20',
     'cuda_std=c++20',
+    'pkgconfig.relocatable=true',
     'warning_level=2',
   ],
 )
@@ -19,10 +25,10 @@ install_subdir('include/idx', install_dir: get_option('includedir'))
 import('pkgconfig').generate(
   name: 'idx',
   description: 'Tensor indexing with the same bits on the host and the GPU',
-  extra_cflags: '-pthread',
-  libraries: '-pthread',
+  libraries: '-lpthread',  # nvcc does not know -pthread
   install_dir: get_option('datadir') / 'pkgconfig',
 )
+subdir('cmake')
 
 # A parent project needs only the headers.
 if meson.is_subproject()
@@ -79,12 +85,17 @@ assert(dlpack_dep.found() or not get_option('python'), 'the Python module needs 
 if have_tests
   subdir('test')
   subdir('test/dlpack')
+  subdir('test/linking')
+  subdir('test/manual')
 endif
 if benchmark_dep.found()
   subdir('benchmark')
 endif
 if get_option('examples')
   subdir('examples')
+endif
+if get_option('hosts')
+  subdir('examples/hosts')
 endif
 if get_option('python')
   subdir('examples/python')
