@@ -1,0 +1,23 @@
+// Units from different compilers and flags link into one program, and agree.
+#include <catch2/catch_test_macros.hpp>
+
+#include "units.hpp"
+
+TEST_CASE("units built with different flags share one idx") {
+  std::vector<int> index;
+  std::vector<float> values;
+  sums expected;
+  for (std::size_t i = 0; i < 800; ++i) {
+    index.push_back(static_cast<int>(i % 4));
+    values.push_back(1 / static_cast<float>(i + 1));
+    expected.narrow[i % 4] += 0.1F * values[i];
+    expected.wide[i % 4] += 0.1 * values[i];
+  }
+  const sums baseline = baseline_unit(index, values);
+  expected.pool = baseline.pool;
+  CHECK(baseline == expected);
+  CHECK(native_unit(index, values) == expected);
+#ifdef HAS_NVCC_UNIT
+  CHECK(nvcc_unit(index, values) == expected);
+#endif
+}
