@@ -2,7 +2,8 @@
 
     ./dev python benchmark/chart.py docs/speed.csv docs/speed.svg --title "NVIDIA H100"
 
-The CSV has the columns case, score, peer, peer_us and idx_us. Each score gets a panel.
+The CSV has the columns case, score, peer, peer_us and idx_us. Each score gets a panel, or with
+--summary one line.
 """
 
 from __future__ import annotations
@@ -57,11 +58,9 @@ def draw_panel(axes: Axes, score: str, bars: list[Bar]) -> None:
     axes.spines[["left", "top", "right"]].set_visible(False)
 
 
-def draw(panels: dict[str, list[Bar]], title: str, output: Path) -> None:
-    # A fixed salt and no date keep the file the same for the same data.
-    plt.rcParams.update({"font.size": 8, "svg.fonttype": "none", "svg.hashsalt": "idx"})
+def draw_panels(panels: dict[str, list[Bar]]) -> Axes:
     heights = [BAR_INCHES * len(bars) for bars in panels.values()]
-    figure, grid = plt.subplots(
+    _, grid = plt.subplots(
         len(panels),
         figsize=(8, sum(heights) + PANEL_INCHES * len(panels)),
         height_ratios=heights,
@@ -71,18 +70,37 @@ def draw(panels: dict[str, list[Bar]], title: str, output: Path) -> None:
     )
     for axes, (score, bars) in zip(grid[:, 0], panels.items(), strict=True):
         draw_panel(axes, score, bars)
+    return plt.gca()
 
+
+def draw_summary(panels: dict[str, list[Bar]]) -> Axes:
+    """One dot for each case."""
+    _, axes = plt.subplots(figsize=(8, 2), layout="constrained")
+    for y, bars in enumerate(panels.values()):
+        colours = [FASTER if bar.ratio >= 1 else SLOWER for bar in bars]
+        axes.scatter([bar.ratio for bar in bars], [y] * len(bars), c=colours, alpha=0.6)
+    axes.set_yticks(range(len(panels)), [HEADINGS.get(score, score) for score in panels])
+    axes.set_ylim(len(panels) - 0.5, -0.5)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def draw(panels: dict[str, list[Bar]], title: str, output: Path, summary: bool) -> None:
+    # A fixed salt and no date keep the file the same for the same data.
+    plt.rcParams.update({"font.size": 8, "svg.fonttype": "none", "svg.hashsalt": "idx"})
+    last = draw_summary(panels) if summary else draw_panels(panels)
     ratios = [1, *(bar.ratio for bars in panels.values() for bar in bars)]
-    low, high = min(ratios) / 1.2, max(ratios) * 3  # room for the longest bar's label
+    label_room = 1.2 if summary else 3
+    low, high = min(ratios) / 1.2, max(ratios) * label_room
     ticks = [2.0**power for power in range(-10, 11) if low <= 2.0**power <= high]
-    last = grid[-1, 0]
     last.set_xscale("log")
     last.minorticks_off()
     last.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     last.set_xlim(low, high)
     last.set_xlabel("the fastest peer's time over idx's (above 1, idx is faster)")
-    figure.suptitle(title)
-    figure.savefig(output, metadata={"Date": None})
+    plt.suptitle(title)
+    plt.savefig(output, metadata={"Date": None})
 
 
 def main() -> None:
@@ -92,11 +110,12 @@ def main() -> None:
     parser.add_argument("csv", type=Path)
     parser.add_argument("svg", type=Path)
     parser.add_argument("--title", default="")
+    parser.add_argument("--summary", action="store_true")
     arguments = parser.parse_args()
     panels = read_panels(arguments.csv)
     if not panels:
         parser.error(f"{arguments.csv} has no rows")
-    draw(panels, arguments.title, arguments.svg)
+    draw(panels, arguments.title, arguments.svg, arguments.summary)
 
 
 if __name__ == "__main__":

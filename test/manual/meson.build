@@ -1,0 +1,28 @@
+checker = find_program('check.py')
+test('the pages quote built code', checker, args: 'excerpts', suite: 'manual')
+
+# These programs call every operation, so they also hold the headers to strict warnings.
+strict = ['-Wpedantic', '-Wconversion', '-Wshadow', '-Werror']
+have_gpu = have_cuda and find_program('nvidia-smi', required: false).found()
+sources = {
+  'first': files('../../examples/first/first.cpp'),
+  'operations': files('operations.cpp'),
+  'extending': files('extending.cpp'),
+}
+if have_cuda
+  sources += {'first_cuda': files('../../examples/first/first.cu'), 'streams_cuda': files('streams.cu')}
+endif
+
+foreach name, source : sources
+  program = executable(
+    name,
+    source,
+    cpp_args: strict,
+    cuda_args: cuda_args,
+    dependencies: idx_dep,
+    override_options: 'optimization=0',
+  )
+  if have_gpu or not name.endswith('_cuda')
+    test(name, checker, args: ['output', source, program], suite: 'manual')
+  endif
+endforeach
