@@ -27,6 +27,8 @@ TEST_CASE("a call on a hundred elements uses no thread and no scratch", "[costs]
   idx::index_reduce(e, x, 0, index, out, idx::mean);
   idx::index_copy(e, x, 0, index, out);
   idx::flip_into(e, out, x, {0});
+  idx::index_into(e, out, x, idx::at(index));
+  STATIC_CHECK(std::is_trivially_destructible_v<decltype(idx::at(index))>);  // so it owns nothing
   idx::nonzero_into(e, found, x);
   CHECK(pool.tasks == 0);
   CHECK(resource.account.allocations == 0);

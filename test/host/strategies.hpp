@@ -206,6 +206,18 @@ TEST_CASE("rows are cut into strips, whichever way their columns lie", "[strateg
   }
 }
 
+TEST_CASE("repeats are listed across blocks and tasks", "[strategies]") {
+  auto repeats = random_indices(70'001, 4);
+  std::fill_n(repeats.begin() + 1000, 5000, 0);
+  repeats[30'000] = 20'000;
+  list<int64_t> expected;
+  for (int64_t i = 0; i < std::ssize(repeats); ++i) expected.insert(expected.end(), repeats[i], i);
+  for (const auto& v : variants()) {
+    INFO(v.name);
+    CHECK_BITS(idx::repeat_interleave(v.executor, indices(repeats)), expected);
+  }
+}
+
 TEST_CASE("a copy that no cache holds is written past the caches", "[strategies]") {
   constexpr int64_t width = 3001;
   constexpr int64_t height = 2201;

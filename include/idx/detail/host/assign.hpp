@@ -26,7 +26,7 @@ inline void assign_rows(const addressing& a, const strip& columns, const places&
 // Every row is written, in order.
 inline void assign_owned(context& c, const addressing& a) {
   survey index{c, a};
-  feed_in_place(c, a, index, a.item, c.settings.unique,
+  feed_in_place(c, a, index, a.item, c.settings.unique ? delivery::any_way : delivery::last_only,
                 [&](const contributions& block, const strip& columns) {
                   int64_t spare[block_size];
                   assign_rows(a, columns, rows_of(a, block, spare), block.source, block.size);
@@ -45,7 +45,8 @@ inline const int64_t* find_winners(context& c, const addressing& a) {
   survey index{c, a};
   const int64_t lanes = c.lanes_for(a.positions.size, work_per_index);
   const bool shared = lanes > 1 && has_few_slots(a, lanes);
-  const owners team{c, a, index, 0, lanes, shared};
+  owners team{c, a, index, 0, lanes, shared};
+  team.drop_overwritten(c, lanes);
   const int64_t pitch = shared ? a.slots.size + prefetcher_reach / 8 : 0;
   auto* winners = c.scratch_for<int64_t>(a.slots.size + (team.size() - 1) * pitch);
   const int64_t ahead = element_prefetch_distance(a.batch_slots * 8 / team.size());
@@ -135,12 +136,14 @@ void store_racing(const listed table, const places source, int64_t count, int64_
 inline void assign_racing(context& c, const addressing& a) {
   const int64_t ahead = prefetch_distance(a.slots.size * a.item, a.item);
   survey index{c, a};
-  feed_in_place(c, a, index, a.item, true, [&](const contributions& block, const strip& /*all*/) {
-    int64_t spare[block_size];
-    with_word(a.item, [&](auto word) {
-      store_racing<decltype(word)>(rows_of(a, block, spare), block.source, block.size, ahead);
-    });
-  });
+  feed_in_place(c, a, index, a.item, delivery::any_way,
+                [&](const contributions& block, const strip& /*all*/) {
+                  int64_t spare[block_size];
+                  with_word(a.item, [&](auto word) {
+                    store_racing<decltype(word)>(rows_of(a, block, spare), block.source, block.size,
+                                                 ahead);
+                  });
+                });
 }
 
 inline void run_assign(context& c, const addressing& a, bool relaxed) {

@@ -43,13 +43,21 @@ class owners {
   // How many owners have lower slots.
   [[nodiscard]] int64_t rank_of(int64_t owner) const { return dealt_ ? buckets_[owner] : owner; }
 
-  [[nodiscard]] range slots_of(int64_t owner) const {
-    if (!dealt_) return territories_[owner].slots;
-    const int64_t bucket = buckets_[owner];
-    return {dealt_->first_slot(bucket), lesser(dealt_->first_slot(bucket + 1), a_.slots.size)};
+  [[nodiscard]] range slots_of(int64_t owner) const { return territories_[owner].slots; }
+
+  // For assignment: all lanes thin out the contributions of an owner that has more than its share.
+  void drop_overwritten(context& c, int64_t lanes) {
+    for (int64_t owner = 0; dealt_ && owner < size_; ++owner) {
+      const int64_t own = most_contributions(owner);
+      const int64_t parts = lesser(lanes, own >> (dealt_->slot_bits() + 3));
+      if (parts < 2 || own * lanes < 2 * dealt_->size()) continue;
+      territories_[owner].positions = dealt_->drop_overwritten(c, buckets_[owner], parts);
+    }
   }
 
-  [[nodiscard]] int64_t most_contributions(int64_t owner) const { return input_of(owner).size(); }
+  [[nodiscard]] int64_t most_contributions(int64_t owner) const {
+    return territories_[owner].positions.size();
+  }
 
   // A sink that `checks` may get blocks with a limit, and of any size. Between them, the owners'
   // sinks then see every bad index.
@@ -59,7 +67,7 @@ class owners {
 
   // Only a stretch of the owner's `most_contributions`.
   void feed(int64_t owner, range stretch, contribution_sink sink, bool checks = false) const {
-    const int64_t first = input_of(owner).begin;
+    const int64_t first = territories_[owner].positions.begin;
     const range wanted{first + stretch.begin, first + stretch.end};
     if (dealt_) return feed_bucket(*dealt_, buckets_[owner], wanted, sink);
     const range own = slots_of(owner);
@@ -84,10 +92,6 @@ class owners {
   }
 
  private:
-  [[nodiscard]] range input_of(int64_t owner) const {
-    return dealt_ ? dealt_->entries_of(buckets_[owner]) : territories_[owner].positions;
-  }
-
   // Whether the slots miss every cache, and are hit often enough for buckets that fit one to pay.
   [[nodiscard]] bool localises() const {
     return a_.batch_slots * a_.item >= cached_bytes && 2 * a_.positions.size >= a_.slots.size &&
@@ -124,13 +128,18 @@ class owners {
     const int for_cache = bits_to_number(divide_up(a_.slots.size * a_.item, near_bytes / 4));
     const int bucket_bits = greater(bits_to_number(lanes) + 3, lesser(for_cache, 10));
     const partition& dealt = dealt_.emplace(c, a_, lanes, bucket_bits, carries_ ? source_item_ : 0);
-    size_ = dealt.buckets();
+    reserve(c, dealt.buckets());
     // Crowded buckets start first, so that none is left running alone at the end.
     buckets_ = c.scratch_for<int64_t>(size_);
     std::iota(buckets_, buckets_ + size_, 0);
     std::partition(buckets_, buckets_ + size_, [&](int64_t bucket) {
       return dealt.entries_of(bucket).size() > 2 * dealt.size() / size_;
     });
+    for (int64_t owner = 0; owner < size_; ++owner) {
+      const int64_t bucket = buckets_[owner];
+      const int64_t end = lesser(dealt.first_slot(bucket + 1), a_.slots.size);
+      territories_[owner] = {{dealt.first_slot(bucket), end}, dealt.entries_of(bucket)};
+    }
   }
 
   // The size of a row of the source, or 0 if it is not contiguous.
@@ -182,7 +191,7 @@ class owners {
   int64_t source_item_;
   int64_t size_ = 0;
   territory* territories_ = nullptr;
-  std::optional<partition> dealt_;  // stands in for the territories
+  std::optional<partition> dealt_;  // whose entries stand in for the territories' positions
   int64_t* buckets_ = nullptr;      // each owner's
   bool filters_ = false;
   bool carries_ = false;
@@ -193,15 +202,22 @@ inline bool fills_lanes(int64_t independent, int64_t lanes) {
   return independent >= 4 * lanes || independent % lanes == 0;
 }
 
+// How the contributions for one slot must reach a sink.
+enum class delivery : uint8_t {
+  in_order,   // on one thread
+  last_only,  // likewise, but any before the last may be dropped
+  any_way
+};
+
 // Checks the indices, then feeds every strip of every contribution to `sink`.
-// Those for one slot come in order, on one thread, unless `shared`.
 inline void feed_in_place(context& c, const addressing& a, survey& index, int64_t source_item,
-                          bool shared, function_ref<const contributions&, const strip&> sink) {
+                          delivery way, function_ref<const contributions&, const strip&> sink) {
   const strips all{a, widest_to_move(a.item)};
   const int64_t work = all.widest() * a.item + work_per_index;
   const int64_t lanes = c.lanes_for(a.positions.size * all.size(), work);
   const int64_t teams = lanes > 1 && fills_lanes(all.size(), lanes) ? lanes : 1;
-  const owners team{c, a, index, source_item, teams > 1 ? 1 : lanes, shared};
+  owners team{c, a, index, source_item, teams > 1 ? 1 : lanes, way == delivery::any_way};
+  if (way == delivery::last_only) team.drop_overwritten(c, lanes);
   const bool one_read = lanes == 1 && a.positions.size <= block_size;
   if (!one_read) index.check();
   c.parallel(teams * team.size(), [&](int64_t task) {

@@ -73,6 +73,33 @@ class partition {
     });
   }
 
+  // Drops the entries of a bucket that a later one in the same of `parts` parts would overwrite.
+  // Returns where the rest now lie, still in order.
+  range drop_overwritten(context& c, int64_t bucket, int64_t parts) const {
+    const range all = entries_of(bucket);
+    const int64_t slots = int64_t{1} << shift_;
+    const int64_t pitch = slots + prefetcher_reach;
+    auto* marks = c.scratch_for<uint8_t>(parts, pitch);
+    auto* kept = c.scratch_for<range>(parts);
+    c.parallel(parts, [=, this](int64_t part) {
+      uint8_t* const seen = marks + part * pitch;
+      std::fill_n(seen, slots, 0);
+      uint64_t* const own = entries_ + all.begin;
+      const range given = share(all.size(), parts, part);
+      int64_t first = given.end;
+      for (int64_t i = given.end, payload = payload_bits_; i-- > given.begin;) {
+        const uint64_t entry = own[first - 1] = own[i];
+        first -= 1 - std::exchange(seen[static_cast<int64_t>(entry >> payload) & (slots - 1)], 1);
+      }
+      kept[part] = {all.begin + first, all.begin + given.end};
+    });
+    int64_t end = all.begin;
+    for (const range* part = kept; part < kept + parts; end += part++->size()) {
+      std::memmove(entries_ + end, entries_ + part->begin, static_cast<size_t>(part->size()) * 8);
+    }
+    return {all.begin, end};
+  }
+
  private:
   void count(const context& c, const addressing& a, range part, int64_t* counts) const {
     std::fill_n(counts, buckets_, 0);

@@ -28,19 +28,21 @@ void reduce_atomically(context& c, const addressing& a, const tally<Fold>& rules
   });
 
   survey index{c, a};
-  feed_in_place(c, a, index, sizeof(source), true, [&](const contributions& block, const strip& s) {
-    for (int64_t i = 0; i < block.size; ++i) {
-      const int64_t slot = block.base + block.slots[i];
-      if (!direct && s.first_column == 0) atomic_add<atomic_word<8>>(counts + slot, 1);
-      byte* row = a.table + a.slots.at(slot)[0] + s.in_table;
-      for (int64_t j = 0; j < s.width; ++j) {
-        const auto amount =
-            rules.fold.take(load<source>(block.source[i] + s.in_dense + j * s.dense_step));
-        direct ? rules.add_to_element(row + j * s.table_step, amount)
-               : rules.add_to_cell(cells + slot * columns + s.first_column + j, amount);
-      }
-    }
-  });
+  feed_in_place(
+      c, a, index, sizeof(source), delivery::any_way,
+      [&](const contributions& block, const strip& s) {
+        for (int64_t i = 0; i < block.size; ++i) {
+          const int64_t slot = block.base + block.slots[i];
+          if (!direct && s.first_column == 0) atomic_add<atomic_word<8>>(counts + slot, 1);
+          byte* row = a.table + a.slots.at(slot)[0] + s.in_table;
+          for (int64_t j = 0; j < s.width; ++j) {
+            const auto amount =
+                rules.fold.take(load<source>(block.source[i] + s.in_dense + j * s.dense_step));
+            direct ? rules.add_to_element(row + j * s.table_step, amount)
+                   : rules.add_to_cell(cells + slot * columns + s.first_column + j, amount);
+          }
+        }
+      });
 
   const strips all{a, widest_to_move(a.item)};
   c.split(slots * all.size(), all.widest() * work_per_index, [&](range part) {

@@ -126,7 +126,8 @@ template <class Fold>
 
 template <class Fold>
 void reduce_in_place(context& c, const addressing& a, survey& index, const Fold& fold) {
-  feed_in_place(c, a, index, sizeof(typename Fold::source), c.settings.unique,
+  feed_in_place(c, a, index, sizeof(typename Fold::source),
+                c.settings.unique ? delivery::any_way : delivery::in_order,
                 [&](const contributions& block, const strip& columns) {
                   update_block(fold, c.level, a, block, columns);
                 });

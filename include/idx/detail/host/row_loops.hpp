@@ -19,10 +19,11 @@ IDX_MELT inline void for_each_row(const listed to, int64_t to_bytes, const place
   const int64_t prefetched = far ? count - ahead : 0;
   const bool is_short = greater(to_bytes, from_bytes) <= cache_line / 2;
   const auto prefetch = [&](int64_t i) IDX_MELT {
-    if (is_short) {  // the source's next rows share its other line
+    if (is_short) {
       prefetch_far(to[i]);
       prefetch_far(to[i] + to_bytes - 1);
-      return prefetch_far(from[i]);
+      prefetch_far(from[i]);
+      return prefetch_far(from[i] + from_bytes - 1);
     }
     prefetch_item(to[i], to_bytes);
     prefetch_item(from[i], from_bytes);
