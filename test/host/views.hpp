@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <deque>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -63,6 +64,13 @@ TEST_CASE("an array of bool is a tensor, not the scalar true", "[views]") {
   idx::index_copy(idx::host{}, x, 0, integers{0, 1, 2}, source);
   CHECK_BITS(idx::view_of(x), {0, 0, 1});
   STATIC_CHECK_FALSE(idx::source_for<bool*, bool>);
+}
+
+TEST_CASE("data() and size() do not make a range contiguous", "[views]") {
+  struct strided_row : std::deque<float> {
+    float* data() { return &front(); }
+  };
+  STATIC_CHECK_FALSE(idx::tensor_like<strided_row>);
 }
 
 TEST_CASE("a predicate may be a capturing lambda", "[views]") {
