@@ -2,7 +2,7 @@ checker = find_program('check.py')
 test('the pages quote built code', checker, args: 'excerpts', suite: 'manual')
 
 # These programs call every operation, so they also hold the headers to strict warnings.
-strict = ['-Wpedantic', '-Wconversion', '-Wshadow', '-Werror']
+strict = ['-Werror=pedantic', '-Werror=conversion', '-Werror=shadow']
 have_gpu = have_cuda and find_program('nvidia-smi', required: false).found()
 sources = {
   'first': files('../../examples/first/first.cpp'),
