@@ -12,6 +12,7 @@
 #include "detail/cuda/groups.cuh"
 #include "detail/cuda/mark.cuh"
 #include "detail/cuda/reduce.cuh"
+#include "detail/cuda/softmax.cuh"
 #include "detail/cuda/totals.cuh"
 #include "idx.hpp"
 

@@ -54,6 +54,27 @@ SPACE_TEST("gather_reduce has the bits of a gather, a multiply and a reduction",
   }
 }
 
+SPACE_TEST("much-read rows of 16-bit floats reduce at odd widths, in any layout",
+           "[gather_reduce]") {
+  const auto targets = random_indices(5003, 90, spread::zipf);
+  const auto sources = random_indices(5003, 61);
+  for (const int64_t width : {17, 43}) {
+    const integers from{61, width};
+    const integers to{90, width};
+    const auto rows = numbers<idx::half>(size_of(from));
+    const auto old = numbers<idx::half>(size_of(to), flavour::rough, 3);
+    const auto sums = reduced<idx::half>(old, reference::slices(to, 0, targets),
+                                         picked(rows, reference::slices(from, 0, sources)));
+    for (const auto form : every_layout) {
+      INFO("width " << width << ", " << name_of(form));
+      const tensor<idx::half> out{to, old, layout::padded};
+      idx::gather_reduce(e, out, tensor<idx::half>{from, rows, form},
+                         idx::edges{indices(sources), indices(targets)}, idx::sum);
+      CHECK_BITS(out, sums);
+    }
+  }
+}
+
 SPACE_TEST("a new array has zeros where no edge arrives, and the rows asked for",
            "[gather_reduce]") {
   const auto x = vector_of<float>({1, 2, 4});

@@ -83,28 +83,6 @@ TEST_CASE("threads share a grouping", "[threads]") {
   for (const auto& x : tables) CHECK_BITS(x, g.expected);
 }
 
-TEST_CASE("the passes of the GPU's softmax give the same bits on the host", "[softmax]") {
-  using namespace idx::detail;
-  for (const int64_t width : {3, 8}) {
-    const auto index = random_indices(3000, 400, spread::padded);
-    const auto values = numbers<float>(3000 * width);
-    const softmax_reference<float> expected{values, {400, width}, 0, index};
-    const idx::grouping g{idx::host{}.bounds(idx::bounds::pad), indices(index), 400};
-    const auto in_passes = [&]<softmax_kind Kind>(int64_t rows, float fill) {
-      std::vector<float> out(rows * width);
-      const softmax_job<float, Kind> job{reinterpret_cast<const byte*>(values.data()),
-                                         reinterpret_cast<byte*>(out.data()), width, g.store().list,
-                                         fill};
-      run(idx::host{}, "softmax", [&](auto& c) { softmax_passes{c, job}.run(); });
-      return vector_of<float>(out);
-    };
-    const auto lowest = infinity<float>(true);
-    CHECK_BITS(in_passes.operator()<softmax_kind::softmax>(3000, 0), expected.softmax);
-    CHECK_BITS(in_passes.operator()<softmax_kind::log_softmax>(3000, lowest), expected.log_softmax);
-    CHECK_BITS(in_passes.operator()<softmax_kind::logsumexp>(400, lowest), expected.logsumexp);
-  }
-}
-
 TEST_CASE("an empty segment's default follows the element type", "[segments]") {
   const auto lengths = indices({0, 2});
   const auto by = idx::by_lengths(lengths);

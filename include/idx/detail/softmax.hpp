@@ -2,7 +2,7 @@
 #pragma once
 
 #include "per_group.hpp"
-#include "softmax_passes.hpp"
+#include "softmax_job.hpp"
 
 namespace idx::detail {
 

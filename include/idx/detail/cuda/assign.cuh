@@ -127,19 +127,29 @@ const int64_t* list_winners(C& c, const addressing& a, bool small) {
   return claim.slots;
 }
 
-// All writers of a scalar agree, so they may race.
 template <device_call C>
-void assign_scalar(C& c, const addressing& a) {
-  const constant_item value = c.constant(immediate(a.dense, a.item));
-  row_geometry rows = a;
+void assign_winners(C& c, const addressing& a) {
+  const int64_t size = a.positions.size;
+  const bool one_window = a.slots.size <= window_slots;
+  const bool small =
+      one_window && size <= tuning::small_positions && c.settings.forced == route::automatic;
+  const bool table_fits = one_window && is_narrow(size) &&
+                          a.slots.size * size_of<int32_t> <= tuning::scratch_limit(size) / 2;
+  if (table_fits && c.settings.choose(route::owned, !small)) return assign_by_slot(c, a);
+  const int64_t* winners = list_winners(c, a, small);
+  move(c, a, key_source::of_list(winners, size, a.slots.size, c.earlier_gate()), movement::write);
+}
+
+// The rows of a scalar, with a place for it on the device. `move` puts a short one there.
+template <device_call C>
+row_geometry with_room_for(C& c, row_geometry rows, const constant_item& value) {
   rows.dense_is_immediate = value.far == nullptr;
   rows.dense = value.far == nullptr ? c.scratch(sizeof(value.near)) : const_cast<byte*>(value.far);
-  move(c, rows, key_source::of(c, a), movement::write, value);
+  return rows;
 }
 
 template <device_call C>
 void run_assign(C& c, const addressing& a, bool relaxed) {
-  if (a.dense_is_immediate) return assign_scalar(c, a);
   const int64_t size = a.positions.size;
   const bool all_alike = a.positions.stride_bits(0) == 0;
   // Racing writes leave one writer's element only where an element is one word.
@@ -150,16 +160,15 @@ void run_assign(C& c, const addressing& a, bool relaxed) {
       c.settings.unique || size <= tuning::least_repeats_to_claim * a.slots.size ||
       size <= tuning::small_positions || size * a.columns() * a.item <= tuning::most_bytes_to_race;
   if (may_race && c.settings.choose(route::atomic, few_repeat)) {
-    return move(c, a, key_source::of(c, a), movement::write);
+    if (!a.dense_is_immediate) return move(c, a, key_source::of(c, a), movement::write);
+    const constant_item value = c.constant(immediate(a.dense, a.item));
+    return move(c, with_room_for(c, a, value), key_source::of(c, a), movement::write, value);
   }
-  const bool one_window = a.slots.size <= window_slots;
-  const bool small =
-      one_window && size <= tuning::small_positions && c.settings.forced == route::automatic;
-  const bool table_fits = one_window && is_narrow(size) &&
-                          a.slots.size * size_of<int32_t> <= tuning::scratch_limit(size) / 2;
-  if (table_fits && c.settings.choose(route::owned, !small)) return assign_by_slot(c, a);
-  const int64_t* winners = list_winners(c, a, small);
-  move(c, a, key_source::of_list(winners, size, a.slots.size, c.earlier_gate()), movement::write);
+  if (!a.dense_is_immediate) return assign_winners(c, a);
+  addressing uploaded = a;
+  uploaded.dense = c.resident(immediate(a.dense, a.item)).data;
+  uploaded.dense_is_immediate = false;
+  assign_winners(c, uploaded);
 }
 
 }  // namespace idx::detail::gpu

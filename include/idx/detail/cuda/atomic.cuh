@@ -173,16 +173,17 @@ bool try_atomics(C& c, const addressing& a, const key_source& keys, const Fold& 
   const int64_t cell_bytes =
       all_cells * size_of<cell> + (rules.needs_counts() ? a.slots.size * size_of<int64_t> : 0);
   const bool cells_fit = cell_bytes <= tuning::scratch_limit(size) / 2;
-  // Cells spare the pass that checks the indices, and cost two over the table.
-  const bool direct = rules.is_direct_for(a) &&
-                      (updates < tuning::least_atomics_for_cells || !cells_fit ||
-                       cell_bytes > lesser<int64_t>(4 * updates, c.device().l2_bytes / 2));
+  // Cells spare the pass that checks the indices, and cost three over themselves.
+  const bool direct =
+      rules.is_direct_for(a) && (updates < tuning::least_atomics_for_cells || !cells_fit ||
+                                 cell_bytes > 2 * keys.reader.count * updates);
   const bool misaligned = is_complex<typename Fold::value> &&
                           a.address_bits(row_geometry::in_table) % sizeof(cell) != 0;
   if (!is_narrow(all_cells) || !is_even(a.positions) || misaligned || (!direct && !cells_fit))
     return false;
 
-  const bool in_cache = cell_bytes / (a.slots.size / a.batch_slots) <= c.device().l2_bytes / 2;
+  const bool in_cache =
+      cell_bytes / (a.slots.size / a.batch_slots) <= int64_t{c.device().l2_bytes} / 4 * 3;
   const int64_t most_row_bytes =
       wide && !direct ? tuning::most_wide_atomic_row_bytes : tuning::most_atomic_row_bytes;
   const bool fastest =

@@ -33,6 +33,7 @@ struct atomic_kernel : atomic_plan {
   static constexpr int each = 4;
   static constexpr int nobody = left_out;
   using together = row_fold<Fold, Width>;
+  using source = typename Fold::source;
   using amount = typename together::state;
   using cell = typename tally<Fold>::cell;
 
@@ -83,7 +84,7 @@ struct atomic_kernel : atomic_plan {
     bool side_by_side = false;
     const int present =
         thread() < teams * team ? static_cast<int>(columns.size) - member * Width : 0;
-    const byte* source =
+    const byte* own_columns =
         dense + columns.at_narrow(present > 0 ? member * Width : 0)[row_geometry::in_dense];
     const int64_t end = lesser(begin + stretch_positions, reader.size);
     hot_target<together, int> hot;
@@ -95,15 +96,15 @@ struct atomic_kernel : atomic_plan {
                       : side_by_side ? thread() * each
                                      : warp() * warp_size * each + lane();
       const int left = present > 0 ? left_of(end, start + own) : 0;
-      const byte* from = source + (start + own) * stride;
-      in_flight<typename Fold::source, Width, false> loaded[each];
+      const byte* from = own_columns + (start + own) * stride;
+      in_flight<source, Width, false> loaded[each];
 #pragma unroll
       for (int i = 0; i < each; ++i) {
 #pragma unroll
         for (int c = 0; c < Width; ++c) {
           if (i * step < left && c < present)
-            loaded[i].load_one(c,
-                               stepped(from, i * step, stride) + c * sizeof(typename Fold::source));
+            loaded[i].set(c,
+                          stream_in<source>(stepped(from, i * step, stride) + c * sizeof(source)));
         }
       }
       uint32_t keys[each];
@@ -115,6 +116,7 @@ struct atomic_kernel : atomic_plan {
         targets[i] = keys[i] == dropped ? nobody : static_cast<int>(keys[i]) * pitch + member;
         amounts[i] = fold.by_column([&](int c) { return rules.fold.take(loaded[i][c]); });
       }
+
       if (entries == 0) {
 #pragma unroll
         for (int i = 0; i < each; ++i) {
@@ -224,8 +226,7 @@ struct atomic_kernel : atomic_plan {
       rules.add_to_cell(cells + to, more.item[0]);
     } else {
       const uint32_t column = row.split(to);
-      rules.add_to_element(table + slots.at_narrow(to)[0] + columns.at_narrow(column)[0],
-                           more.item[0]);
+      rules.add_to_element(table + locate(slots, to)[0] + locate(columns, column)[0], more.item[0]);
     }
   }
 };

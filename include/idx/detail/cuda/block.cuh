@@ -1,13 +1,14 @@
-// What the threads of a warp or a block do together, and the words in which kernels move bytes.
+// Where a thread stands in its launch, and the words in which kernels move bytes.
 #pragma once
 
-#include <cub/block/block_scan.cuh>
+#include <algorithm>
 
 #include "context.cuh"
 
 namespace idx::detail::gpu {
 
 inline constexpr int warp_size = 32;
+inline constexpr int sector_bytes = 32;  // the least that memory moves
 inline constexpr unsigned all_lanes = ~0U;
 
 // Kernels soon run out of integer instructions, so their usual cases count in 31 bits.
@@ -24,87 +25,6 @@ template <class T = byte>
 __device__ T* dynamic_shared(int offset = 0) {
   extern __shared__ uint4 shared_words[];
   return reinterpret_cast<T*>(reinterpret_cast<byte*>(shared_words) + offset);
-}
-
-struct plus {
-  template <class T>
-  __device__ T operator()(T a, T b) const {
-    return a + b;
-  }
-};
-
-// Joins the earlier threads' values, from zero; `total` joins all. Threads must meet between calls.
-template <int Threads, class T, class Join = plus>
-__device__ T block_prefix(T value, T& total, Join join = {}) {
-  using scan = cub::BlockScan<T, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
-  __shared__ typename scan::TempStorage storage;
-  scan(storage).ExclusiveScan(value, value, T{0}, join, total);
-  return value;
-}
-
-template <class T>
-__device__ T warp_prefix(T value, T& total) {
-  typename cub::WarpScan<T>::TempStorage unused;  // a full warp scans by shuffles
-  cub::WarpScan<T>(unused).ExclusiveSum(value, value, total);
-  return value;
-}
-
-// True in the block that gets here last, which then sees what each block's thread 0 has written.
-__device__ inline bool is_last_block(const gate& g) {
-  bool last = false;
-  if (thread() == 0) {
-    __threadfence();
-    last = atomicInc(&g.block->arrivals, gridDim.x - 1) == gridDim.x - 1;
-    __threadfence();
-  }
-  return __syncthreads_or(last) != 0;
-}
-
-// Where a kernel leaves a count. Any of these may be null.
-struct count_targets {
-  int64_t* places[3];
-
-  __device__ void operator()(int64_t count) const {
-    for (int64_t* place : places) {
-      if (place != nullptr) *place = count;
-    }
-  }
-};
-
-// Each block gives its total. The last turns `starts` into the totals before each block.
-template <int Threads, class Join = plus>
-__device__ void scan_blocks(const gate& g, int64_t own, int64_t* starts,
-                            const count_targets& publish, Join join = {}) {
-  if (gridDim.x == 1) {
-    if (thread() == 0) {
-      starts[0] = 0;
-      publish(own);
-    }
-    return;
-  }
-  if (thread() == 0) starts[blockIdx.x] = own;
-  if (!is_last_block(g)) return;
-  constexpr int each = 8;
-  int64_t total = 0;
-  for (unsigned first = threadIdx.x * each; first - threadIdx.x * each < gridDim.x;
-       first += Threads * each) {
-    int64_t own_totals[each];
-#pragma unroll
-    for (int b = 0; b < each; ++b)
-      own_totals[b] = first + b < gridDim.x ? __ldcg(starts + first + b) : 0;
-    int64_t sum = 0;
-#pragma unroll
-    for (const int64_t more : own_totals) sum = join(sum, more);
-    int64_t running = join(total, block_prefix<Threads>(sum, sum, join));
-    total = join(total, sum);
-#pragma unroll
-    for (int b = 0; b < each; ++b) {
-      if (first + b < gridDim.x) starts[first + b] = running;
-      running = join(running, own_totals[b]);
-    }
-    __syncthreads();
-  }
-  if (thread() == 0) publish(total);
 }
 
 // `Count` elements that move in one access.
@@ -136,7 +56,20 @@ __device__ inline void prefetch_span(const byte* first, int bytes) {
   if (thread() * line < bytes) prefetch(first + thread() * line);
 }
 
-// A store that the caches need not keep.
+// A load of what is read only once, which the caches need not keep.
+template <class T>
+__device__ T stream_in(const byte* at) {
+  if constexpr (sizeof(T) == 16 && alignof(T) == 16) {
+    return bit_cast<T>(__ldcs(reinterpret_cast<const uint4*>(at)));
+  } else if constexpr (sizeof(T) == alignof(T) && sizeof(T) <= 8) {
+    using word = std::conditional_t<sizeof(T) == 8, atomic_word<8>, unsigned_of<sizeof(T)>>;
+    return bit_cast<T>(__ldcs(reinterpret_cast<const word*>(at)));
+  } else {
+    return load<T>(at);
+  }
+}
+
+// A store that they need not keep either.
 template <class T>
 __device__ void stream_out(T* at, T value) {
   if constexpr (sizeof(T) == 16) {
@@ -144,8 +77,10 @@ __device__ void stream_out(T* at, T value) {
                  "r"(value.y), "r"(value.z), "r"(value.w));
   } else if constexpr (sizeof(T) == 8) {
     asm volatile("st.global.cs.b64 [%0], %1;" ::"l"(at), "l"(value));
-  } else {
+  } else if constexpr (sizeof(T) == 4) {
     asm volatile("st.global.cs.b32 [%0], %1;" ::"l"(at), "r"(value));
+  } else {
+    *at = value;
   }
 }
 
@@ -176,6 +111,9 @@ template <class T, int Count, bool Packed>
 class in_flight {
  public:
   __device__ void load_all(const byte* at) { words_ = load_pack<word, words>(at); }
+  __device__ void set_all(const pack<T, Count>& items) {
+    words_ = bit_cast<decltype(words_)>(items);
+  }
   __device__ void set(int i, const T& item) {
     if constexpr (narrow) {
       words_.item[i] = bit_cast<unsigned_of<sizeof(T)>>(item);

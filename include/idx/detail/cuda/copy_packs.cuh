@@ -12,7 +12,6 @@ struct pack_cutter : copy_operands {
   static constexpr int threads = 256;
   static constexpr int length = lesser<int>(16 / sizeof(Word), 8);
   static constexpr int each = Each;
-  static constexpr int sector = 32;
 
   // Offsets from a pack's first word, by how many of its words share that one's row.
   struct alignas(16) patterns {
@@ -26,7 +25,7 @@ struct pack_cutter : copy_operands {
 
   explicit pack_cutter(const copy_operands& job)
       : copy_operands{job},
-        lead{static_cast<int>(address_of(target) % sector / sizeof(Word))},
+        lead{static_cast<int>(address_of(target) % sector_bytes / sizeof(Word))},
         source_walk{narrow_walk::of(walk, copy_job::from)} {
     if (walk.rank == 1) walk.axes[1] = {{1, 0, 0, 0}, {}};
     width = static_cast<int>(walk.extent(0));
@@ -89,7 +88,7 @@ struct pack_cutter : copy_operands {
 template <class Word, bool Masked,
           class Cutter = pack_cutter<Word, Masked && sizeof(Word) < 4 ? 2 : 4>>
 struct copy_packs : Cutter {
-  using Cutter::each, Cutter::length, Cutter::sector, Cutter::first_of, Cutter::place_of;
+  using Cutter::each, Cutter::length, Cutter::first_of, Cutter::place_of;
   using Cutter::source, Cutter::selected, Cutter::walk;
   using typename Cutter::patterns;
   using words = pack<Word, length>;
@@ -142,7 +141,7 @@ struct copy_packs : Cutter {
     // Memory moves whole sectors anyway, so one that is partly chosen is read and written back
     // whole.
     constexpr unsigned all = (1U << length) - 1;
-    constexpr int sector_lanes = sector / sizeof(words);
+    constexpr int sector_lanes = sector_bytes / sizeof(words);
     in_flight<Word, length, true> old[each];
     unsigned chosen[each] = {};
     bool writes[each];

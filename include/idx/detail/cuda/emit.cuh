@@ -18,7 +18,6 @@ struct emit_kernel {
   int64_t groups;
   int64_t capacity;
   bool must_fit;
-  int sharing_bits;  // so many halvings of each list go to different warps, where warps are few
   gate report;
 
   __device__ void operator()() const {
@@ -29,8 +28,7 @@ struct emit_kernel {
     }
     __shared__ uint16_t lists[compact_warps][step_bits];
     uint16_t* list = lists[warp()];
-    const int64_t unit = (block() * compact_warps + warp()) >> sharing_bits;
-    const int share = warp() & ((1 << sharing_bits) - 1);
+    const int64_t unit = block() * compact_warps + warp();
     int64_t first = unit * ones.chunk;
     if (first >= ones.size) return;
     const uint32_t* words = reinterpret_cast<const uint32_t*>(ones.words) + first / 32;
@@ -67,9 +65,7 @@ struct emit_kernel {
           append(list, place, own, step * step_bits + 32 * lane());
         }
         __syncwarp();
-        const auto kept = static_cast<int>(lesser<int64_t>(count, capacity - before));
-        const int begin = kept * share >> sharing_bits;
-        sink(first, list + begin, (kept * (share + 1) >> sharing_bits) - begin, before + begin);
+        sink(first, list, static_cast<int>(lesser<int64_t>(count, capacity - before)), before);
         __syncwarp();
         before += count;
       }
@@ -219,13 +215,9 @@ struct transfer_sink {
 template <device_call C, class Sink>
 void emit(C& c, const bitmap& ones, const Sink& sink, int64_t capacity, bool must_fit) {
   if (capacity == 0 && !must_fit) return;
-  const int64_t units = divide_up(ones.size, ones.chunk);
-  const int64_t idle =
-      c.template resident_blocks<emit_kernel<Sink>>() * compact_warps / greater(units, 1);
-  const int sharing_bits = std::clamp(bit_width(idle) - 1, 0, tuning::most_sharing_bits);
-  c.launch(emit_kernel<Sink>{sink, ones, groups_of(ones), capacity, must_fit, sharing_bits,
+  c.launch(emit_kernel<Sink>{sink, ones, groups_of(ones), capacity, must_fit,
                              must_fit ? c.open_gate() : gate{}},
-           divide_up(units << sharing_bits, compact_warps));
+           divide_up(ones.size, ones.chunk * compact_warps));
 }
 
 template <device_call C>

@@ -94,9 +94,12 @@ struct slot_owner {
                : static_cast<uint32_t>(lesser(batches.positions_each, batches.size - next.start));
   }
 
-  // Returns the tile's size.
-  __device__ __forceinline__ int sort_next_tile(bin_start& next, uint32_t& left) const {
-    const auto size = static_cast<int>(lesser<uint32_t>(left, tile));
+  // Sorts up to `Rows` entries a thread, and gives `lay_out` those of this thread, and their
+  // places.
+  template <int Rows, class LayOut>
+  __device__ __forceinline__ void sort_next_tile(bin_start& next, uint32_t& left,
+                                                 LayOut lay_out) const {
+    const auto size = static_cast<int>(lesser<uint32_t>(left, Rows * threads));
     left -= size;
     const tile_share mine{size};
     entry<Payload> held[rows];
@@ -112,21 +115,16 @@ struct slot_owner {
           [&](int row, Payload value) { held[row].carry(value); });
     }
     next.start += size;
-    uint32_t places[rows];
+    uint32_t places[Rows];
 #pragma unroll
-    for (int row = 0; row < rows; ++row)
+    for (int row = 0; row < Rows; ++row)
       places[row] = lesser<uint32_t>(held[row].key - first_key(), ranking.bins);
     const tile_ranking::bin_spans spans = ranking.rank(places, mine.rows);
     if (each * thread() < ranking.bins)
       reinterpret_cast<uint64_t*>(starts())[thread()] = spans.starts;
     if (thread() == 0) starts()[ranking.bins] = static_cast<uint16_t>(spans.total);
-#pragma unroll
-    for (int row = 0; row < rows; ++row) {
-      if (places[row] < tile_ranking::nowhere)
-        dynamic_shared<Payload>()[places[row]] = held[row].payload();
-    }
+    lay_out(held, places);
     __syncthreads();
-    return spans.total;
   }
 };
 
@@ -156,7 +154,14 @@ struct fold_owned : slot_owner<carried_word<Fold>> {
         totals[s] = fold.seed(load<typename Fold::value>(target.row(own_key + s * threads)));
     }
     while (left > 0) {
-      this->sort_next_tile(next, left);
+      this->template sort_next_tile<owner::rows>(
+          next, left, [](const auto& held, const auto& places) {
+#pragma unroll
+            for (int row = 0; row < owner::rows; ++row) {
+              if (places[row] < tile_ranking::nowhere)
+                dynamic_shared<word>()[places[row]] = held[row].payload();
+            }
+          });
 #pragma unroll
       for (int s = 0; s < each; ++s) {
         if (s * threads >= slots) continue;

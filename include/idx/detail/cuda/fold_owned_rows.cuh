@@ -1,6 +1,8 @@
 // Ordered reduction of rows of a few words, such as points, by the block that owns their slots.
 #pragma once
 
+#include <cuda_pipeline_primitives.h>
+
 #include "fold_owned.cuh"
 #include "row_fold.cuh"
 
@@ -12,14 +14,14 @@ template <class Fold>
 concept has_word_elements = !Fold::is_computed && built_in_number<typename Fold::source> &&
                             sizeof(typename Fold::source) == 4 && sizeof(typename Fold::state) == 4;
 
-// The payloads are positions, and the block fetches their rows for part of a tile at a time. All
-// blocks pass through the source together, so a line stays in L2 until its other rows have been
-// read too.
+// The payloads are positions, and the block fetches each one's row to its sorted place. All blocks
+// pass through the source together, so a line stays in L2 until its other rows have been read too.
 template <class Fold>
 struct fold_owned_rows : slot_owner<uint32_t> {
   using together = row_fold<Fold, most_owned_columns>;
-  static constexpr int part = tile / 2;
-  static constexpr int tile_bytes = 4 * (tile + most_owned_columns * part);
+  static constexpr int turns = 4;
+  static constexpr int tile_rows = 11;  // a thread
+  static constexpr int tile_bytes = 4 * most_owned_columns * tile_rows * threads;
 
   fold_target<Fold> target;
   const byte* dense;
@@ -46,21 +48,23 @@ struct fold_owned_rows : slot_owner<uint32_t> {
       });
     }
     while (left > 0) {
-      const int size = sort_next_tile(next, left);
+      sort_next_tile<tile_rows>(next, left, [&](const auto& held, const auto& places) {
+// A warp's positions follow those of the warp before, so turns keep the block's in order.
 #pragma unroll 1
-      for (int begin = 0; begin < size; begin += part) {
-        fetch_rows(begin, lesser<int>(size - begin, part), width);
-#pragma unroll
-        for (int s = 0; s < each; ++s) {
-          if (s * threads >= slots) continue;
-          const uint16_t* start = starts() + thread() + s * threads;
-          const int from = greater<int>(start[0] - begin, 0);
-          const int count = greater(lesser<int>(start[1] - begin, part) - from, 0);
-          continue_fold(fold, fetched() + from, count, counts[s], totals[s], finished[s]);
-          counts[s] += count;
+        for (int turn = 0; turn < turns; ++turn) {
+          if (warp() * turns / (threads / warp_size) == turn) fetch_rows(held, places, width);
+          if (turn + 1 < turns) __syncthreads();
         }
-        __syncthreads();
+      });
+#pragma unroll
+      for (int s = 0; s < each; ++s) {
+        if (s * threads >= slots) continue;
+        const uint16_t* start = starts() + thread() + s * threads;
+        continue_fold(fold, dynamic_shared<uint4>() + start[0], start[1] - start[0], counts[s],
+                      totals[s], finished[s]);
+        counts[s] += start[1] - start[0];
       }
+      __syncthreads();
     }
 #pragma unroll
     for (int s = 0; s < each; ++s) {
@@ -75,29 +79,29 @@ struct fold_owned_rows : slot_owner<uint32_t> {
   }
 
  private:
-  __device__ static uint4* fetched() { return dynamic_shared<uint4>(4 * tile); }
-
-  // Four lanes take a row. Those past its width give zeros.
-  __device__ __forceinline__ void fetch_rows(int begin, int size, int width) const {
-    constexpr int step = threads / most_owned_columns;
-    constexpr int batch = part / step / 2;
-    const int column = thread() % most_owned_columns;
+  // Four lanes share a row. Columns past the width are zeros.
+  __device__ __forceinline__ void fetch_rows(const entry<uint32_t> (&held)[rows],
+                                             const uint32_t (&places)[tile_rows], int width) const {
+    const int column = lane() % most_owned_columns;
     const byte* from = afresh(dense + column * target.columns.stride(0, row_geometry::in_dense));
 #pragma unroll 1
-    for (int first = thread() / most_owned_columns; first < size; first += batch * step) {
-      const uint32_t* positions = dynamic_shared<uint32_t>() + begin + first;
-      const int left = column < width ? size - first : 0;
-      uint32_t words[batch] = {};
+    for (int owner = lane() / most_owned_columns; owner < warp_size;
+         owner += warp_size / most_owned_columns) {
 #pragma unroll
-      for (int i = 0; i < batch; ++i) {
-        if (i * step < left)
-          words[i] = load<uint32_t>(stepped(from, static_cast<int>(positions[i * step]), stride));
+      for (int row = 0; row < tile_rows; ++row) {
+        const uint32_t place = __shfl_sync(all_lanes, places[row], owner);
+        const uint32_t position = __shfl_sync(all_lanes, held[row].payload(), owner);
+        if (place >= tile_ranking::nowhere) continue;
+        uint32_t* to = dynamic_shared<uint32_t>() + place * most_owned_columns + column;
+        if (column < width) {
+          __pipeline_memcpy_async(to, stepped(from, position, stride), 4);
+        } else {
+          *to = 0;
+        }
       }
-#pragma unroll
-      for (int i = 0; i < batch; ++i)
-        reinterpret_cast<uint32_t*>(fetched() + first + i * step)[column] = words[i];
     }
-    __syncthreads();
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
   }
 };
 

@@ -7,6 +7,56 @@
 
 namespace idx::detail::gpu {
 
+template <class Fold>
+bool is_packed(const row_geometry& rows, const layout<2>& columns) {
+  constexpr int64_t count = pack_columns<Fold>;
+  const auto fits = [&](const byte* base, const layout<1>& walk, int operand, int64_t item) {
+    const uint64_t bits = address_of(base) | walk.stride_bits(0) | columns.stride_bits(operand, 1);
+    return columns.stride(0, operand) == item && bits % (count * item) == 0;
+  };
+  return columns.extent(0) % count == 0 &&
+         fits(rows.table, rows.slots, row_geometry::in_table, size_of<typename Fold::value>) &&
+         fits(rows.dense, rows.positions, row_geometry::in_dense, size_of<typename Fold::source>);
+}
+
+template <column_share Share, device_call C, class Fold>
+void launch_runs_as(C& c, const run_operands<Fold>& job, int64_t team, bool evenly,
+                    bool runs_inmost) {
+  using body = fold_runs<Fold, Share>;
+  const int64_t most = narrow_limit / team;
+  for (int64_t first = 0; first < job.runs.size(); first += most) {
+    const int64_t count = lesser(most, job.runs.size() - first);
+    c.launch(body{job, static_cast<int>(team), evenly, runs_inmost,
+                  splitter::of(runs_inmost ? count : team), static_cast<uint32_t>(first),
+                  static_cast<uint32_t>(team * count)},
+             divide_up(team * count, body::threads));
+  }
+}
+
+template <device_call C, class Fold>
+void launch_runs(C& c, const row_geometry& rows, const run_operands<Fold>& job) {
+  const layout<2>& columns = job.target.columns;
+  const int64_t team = divide_up(job.target.width, pack_columns<Fold>);
+  const bool even_rows = is_even(rows.positions) && is_narrow(rows.positions.size + run_length);
+  const bool runs_inmost = rows.inner.size == 1;
+  if constexpr (pack_columns<Fold> > 1) {
+    if (even_rows && (job.padded || is_packed<Fold>(rows, columns)))
+      return launch_runs_as<column_share::pack>(c, job, team, true, runs_inmost);
+  }
+  if constexpr (pack_columns<Fold> == 8) {
+    if (even_rows && columns.rank == 1 && !runs_inmost &&
+        job.target.width >= tuning::least_width_for_whole_warps &&
+        columns.stride(0, row_geometry::in_table) == size_of<typename Fold::value> &&
+        columns.stride(0, row_geometry::in_dense) == size_of<typename Fold::source>) {
+      return launch_runs_as<column_share::warp_apart>(c, job, round_up(team, warp_size), true,
+                                                      false);
+    }
+  }
+  const bool even_columns = columns.rank == 1 && is_narrow(team * columns.stride(0, 0)) &&
+                            is_narrow(team * columns.stride(0, 1));
+  launch_runs_as<column_share::team_apart>(c, job, team, even_rows && even_columns, runs_inmost);
+}
+
 // Partial results grow with the width, so very wide rows are folded a panel of columns at a time.
 template <class Fold>
 int64_t panel_width(const context& c, int64_t positions, int64_t columns) {

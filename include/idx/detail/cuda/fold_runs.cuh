@@ -19,6 +19,11 @@ enum class column_share : uint8_t {
   team_apart
 };
 
+// A fold that takes each contribution against a value of its destination, which lies `to_pivots`
+// bytes from it. The old value is not included.
+template <class Fold>
+concept has_pivots = requires { &Fold::to_pivots; };
+
 template <class Fold>
 struct run_operands {
   fold_target<Fold> target;
@@ -27,6 +32,7 @@ struct run_operands {
   run_finder runs;
   bool fills = false;  // empty groups
   typename Fold::value filling{};
+  bool padded = false;  // the source rows are whole aligned packs, and the table's are contiguous
 };
 
 // A thread folds a few columns of one run in registers.
@@ -95,7 +101,7 @@ struct fold_runs : run_operands<Fold> {
   [[nodiscard]] __device__ own_columns columns_of(int member) const {
     const auto width = static_cast<int>(target.width);
     if constexpr (packed) {
-      return {member * columns};
+      return {member * columns, lesser<int>(width - member * columns, columns)};
     } else if constexpr (Share == column_share::warp_apart) {
       // The last warp steps back to stay within the row, and reads some columns in vain.
       const int own = member / warp_size * warp_columns;
@@ -111,7 +117,7 @@ struct fold_runs : run_operands<Fold> {
 
   template <class T, class Byte>
   [[nodiscard]] __device__ Byte* column_at(Byte* first, int k, int operand) const {
-    if constexpr (Share == column_share::warp_apart) return first + k * warp_size * sizeof(T);
+    if constexpr (Share != column_share::team_apart) return first + k * step() * size_of<T>;
     return stepped(first, k, team * static_cast<int>(target.columns.stride(0, operand)));
   }
 
@@ -126,6 +132,22 @@ struct fold_runs : run_operands<Fold> {
         if (k < own.read) result.load_one(k, column_at<T>(first, k, operand));
       }
     }
+  }
+
+  __device__ __forceinline__ void read_table(const byte* first, const own_columns& own,
+                                             items<value>& result) const {
+    if constexpr (packed) {
+      if (this->padded) {
+        pack<value, columns> some{};
+#pragma unroll
+        for (int k = 0; k < columns; ++k) {
+          if (k < own.read)
+            some.item[k] = load<value>(column_at<value>(first, k, row_geometry::in_table));
+        }
+        return result.set_all(some);
+      }
+    }
+    read(first, row_geometry::in_table, own, result);
   }
 
   // The rows in flight, and the positions of the next ones.
@@ -161,8 +183,8 @@ struct fold_runs : run_operands<Fold> {
   }
 
   // Columns that were not read hold nothing, and are not stored.
-  __device__ __forceinline__ void join_rows(const pipeline& p, int left, bool started,
-                                            state (&totals)[columns]) const {
+  __device__ __forceinline__ void join_rows(const pipeline& p, const items<value>& pivots, int left,
+                                            bool started, state (&totals)[columns]) const {
     const Fold& fold = target.fold;
     const auto join = [&](auto take) {
 #pragma unroll
@@ -170,16 +192,19 @@ struct fold_runs : run_operands<Fold> {
         if (d >= left) break;
 #pragma unroll
         for (int k = 0; k < columns; ++k) {
-          const state more = take(p.rows[d][k], d);
+          const state more = take(p.rows[d][k], d, k);
           totals[k] = d > 0 || started ? fold.join(totals[k], more) : more;
         }
       }
     };
     if constexpr (Fold::has_weights) {
-      join([&](const source& x, int d) { return fold.take_weighted(x, p.weights[d]); });
+      join([&](const source& x, int d, int /*k*/) { return fold.take_weighted(x, p.weights[d]); });
+    } else if constexpr (has_pivots<Fold>) {
+      join([&](const source& x, int /*d*/, int k) { return fold.take_against(x, pivots[k]); });
     } else {
-      with_take(fold,
-                [&](auto take) { join([&](const source& x, int /*d*/) { return take(x); }); });
+      with_take(fold, [&](auto take) {
+        join([&](const source& x, int /*d*/, int /*k*/) { return take(x); });
+      });
     }
   }
 
@@ -195,7 +220,8 @@ struct fold_runs : run_operands<Fold> {
     byte* to = target.row(r.key) + at[row_geometry::in_table];
     items<value> old{};
     bool started = r.opens && fold.include_self;
-    if (started) read(to, row_geometry::in_table, own, old);
+    if (started) read_table(to, own, old);
+    if constexpr (has_pivots<Fold>) read_table(to + fold.to_pivots, own, old);
     load_rows(r, 0, from, own, p);
     state totals[columns];
 #pragma unroll
@@ -204,7 +230,7 @@ struct fold_runs : run_operands<Fold> {
     }
 #pragma unroll 1
     for (int done = 0;; started = true) {
-      join_rows(p, r.length - done, started, totals);
+      join_rows(p, old, r.length - done, started, totals);
       done += depth;
       if (done >= r.length) break;
       load_rows(r, done, from, own, p);
@@ -225,12 +251,11 @@ struct fold_runs : run_operands<Fold> {
 #pragma unroll
       for (int k = 0; k < columns; ++k) results.item[k] = fold.finish(totals[k], r.length);
       if constexpr (packed) {
-        store_pack(to, bit_cast<pack<value, columns>>(results));
-      } else {
+        if (!this->padded) return store_pack(to, bit_cast<pack<value, columns>>(results));
+      }
 #pragma unroll
-        for (int k = 0; k < columns; ++k) {
-          if (own.keeps(k)) store(column_at<value>(to, k, row_geometry::in_table), results.item[k]);
-        }
+      for (int k = 0; k < columns; ++k) {
+        if (own.keeps(k)) store(column_at<value>(to, k, row_geometry::in_table), results.item[k]);
       }
     };
     if (fold.rule.needs_count()) return finish();
@@ -250,6 +275,8 @@ struct fold_runs : run_operands<Fold> {
       state more;
       if constexpr (Fold::has_weights) {
         more = fold.take_weighted(x, fold.weights[place]);
+      } else if constexpr (has_pivots<Fold>) {
+        more = fold.take_against(x, load<value>(to + fold.to_pivots));
       } else {
         more = fold.take(x);
       }
@@ -259,55 +286,5 @@ struct fold_runs : run_operands<Fold> {
     target.partial(0, r.start, r.opens, column) = total;
   }
 };
-
-template <class Fold>
-bool is_packed(const row_geometry& rows, const layout<2>& columns) {
-  constexpr int64_t count = pack_columns<Fold>;
-  const auto fits = [&](const byte* base, const layout<1>& walk, int operand, int64_t item) {
-    const uint64_t bits = address_of(base) | walk.stride_bits(0) | columns.stride_bits(operand, 1);
-    return columns.stride(0, operand) == item && bits % (count * item) == 0;
-  };
-  return columns.extent(0) % count == 0 &&
-         fits(rows.table, rows.slots, row_geometry::in_table, size_of<typename Fold::value>) &&
-         fits(rows.dense, rows.positions, row_geometry::in_dense, size_of<typename Fold::source>);
-}
-
-template <column_share Share, device_call C, class Fold>
-void launch_runs_as(C& c, const run_operands<Fold>& job, int64_t team, bool evenly,
-                    bool runs_inmost) {
-  using body = fold_runs<Fold, Share>;
-  const int64_t most = narrow_limit / team;
-  for (int64_t first = 0; first < job.runs.size(); first += most) {
-    const int64_t count = lesser(most, job.runs.size() - first);
-    c.launch(body{job, static_cast<int>(team), evenly, runs_inmost,
-                  splitter::of(runs_inmost ? count : team), static_cast<uint32_t>(first),
-                  static_cast<uint32_t>(team * count)},
-             divide_up(team * count, body::threads));
-  }
-}
-
-template <device_call C, class Fold>
-void launch_runs(C& c, const row_geometry& rows, const run_operands<Fold>& job) {
-  const layout<2>& columns = job.target.columns;
-  const int64_t team = divide_up(job.target.width, pack_columns<Fold>);
-  const bool even_rows = is_even(rows.positions) && is_narrow(rows.positions.size + run_length);
-  const bool runs_inmost = rows.inner.size == 1;
-  if constexpr (pack_columns<Fold> > 1) {
-    if (even_rows && is_packed<Fold>(rows, columns))
-      return launch_runs_as<column_share::pack>(c, job, team, true, runs_inmost);
-  }
-  if constexpr (pack_columns<Fold> == 8) {
-    if (even_rows && columns.rank == 1 && !runs_inmost &&
-        job.target.width >= tuning::least_width_for_whole_warps &&
-        columns.stride(0, row_geometry::in_table) == size_of<typename Fold::value> &&
-        columns.stride(0, row_geometry::in_dense) == size_of<typename Fold::source>) {
-      return launch_runs_as<column_share::warp_apart>(c, job, round_up(team, warp_size), true,
-                                                      false);
-    }
-  }
-  const bool even_columns = columns.rank == 1 && is_narrow(team * columns.stride(0, 0)) &&
-                            is_narrow(team * columns.stride(0, 1));
-  launch_runs_as<column_share::team_apart>(c, job, team, even_rows && even_columns, runs_inmost);
-}
 
 }  // namespace idx::detail::gpu

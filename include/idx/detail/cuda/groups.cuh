@@ -51,21 +51,89 @@ void run_group(C& c, const addressing& a, const group_list& out) {
            divide_up(greater(out.size, out.groups + 1), write_groups::threads));
 }
 
-template <device_call C, class Fold>
-void run_reduce_groups(C& c, const group_job& job, const Fold& fold) {
+// Source rows that are each read many times repay a copy in which they are aligned packs.
+template <class Fold>
+bool suits_padding(const context& c, const group_job& job, int64_t pitch) {
   const row_geometry& rows = job.rows;
+  return rows.outer.size == 1 && rows.inner.rank == 1 && rows.positions.rank == 1 &&
+         rows.inner.size >= 2 * pack_columns<Fold> &&
+         rows.inner.stride(0, row_geometry::in_table) == rows.item &&
+         !is_packed<Fold>(rows, rows.inner) && is_narrow(pitch) &&
+         job.list.size >= tuning::least_reads_to_align * rows.positions.size &&
+         pitch * rows.positions.size <= c.scratch_left() - 2 * job.list.size - tuning::mib;
+}
 
-  run_operands<Fold> operands{target_of(rows, fold, c.earlier_gate()), rows.dense, rows.positions,
+// Copies a pack of a row at a time, with zeros past the row's end.
+template <class T, int Columns>
+struct pad_sources {
+  const byte* from;
+  int64_t row_stride;
+  int64_t column_stride;
+  int64_t width;
+  splitter packs_a_row;
+  byte* to;
+
+  __device__ void operator()(int64_t number, const gate& /*report*/) const {
+    int64_t row = number;
+    const int64_t first = packs_a_row.split_any(row) * Columns;
+    pack<T, Columns> some{};
+#pragma unroll
+    for (int k = 0; k < Columns; ++k) {
+      if (first + k < width)
+        some.item[k] = load<T>(from + row * row_stride + (first + k) * column_stride);
+    }
+    store_pack(to + number * size_of<decltype(some)>, some);
+  }
+};
+
+// Returns whether it has given `rows` a padded copy of their sources.
+template <class Fold, device_call C>
+bool try_padding(C& c, const group_job& job, row_geometry& rows) {
+  if constexpr (pack_columns<Fold> > 1) {
+    using source = typename Fold::source;
+    const int64_t width = rows.inner.size;
+    const int64_t count = rows.positions.size;
+    const int64_t pitch = round_up(width * size_of<source>, sector_bytes);
+    if (!suits_padding<Fold>(c, job, pitch)) return false;
+    const int64_t packs = pitch / size_of<pack<source, pack_columns<Fold>>>;
+    byte* copy = c.scratch(pitch * count);
+    run_each(c, packs * count,
+             pad_sources<source, pack_columns<Fold>>{rows.dense, rows.positions.stride(0),
+                                                     rows.inner.stride(0, row_geometry::in_dense),
+                                                     width, splitter::of(packs), copy});
+    rows.dense = copy;
+    rows.positions.axes[0].stride = {{pitch}};
+    rows.inner.axes[0].stride = {{rows.item, size_of<source>}};
+  }
+  return pack_columns<Fold> > 1;
+}
+
+// `Reuses` says whether places may share a source row.
+template <bool Reuses, device_call C, class Fold>
+void fold_groups(C& c, const group_job& job, const Fold& fold) {
+  c.allow_scratch(tuning::scratch_limit(job.list.size));
+  row_geometry rows = job.rows;
+  bool padded = false;
+  if constexpr (Reuses) padded = try_padding<Fold>(c, job, rows);
+  run_operands<Fold> operands{target_of(rows, fold, c.earlier_gate()),
+                              rows.dense,
+                              rows.positions,
                               run_finder::in_groups(job.list, job.sources),
-                              job.if_empty != nullptr};
+                              job.if_empty != nullptr,
+                              {},
+                              padded};
   if (operands.fills) operands.filling = load<typename Fold::value>(job.if_empty);
-  c.allow_scratch(tuning::scratch_limit(job.list.size) / 2);
   operands.target.width = panel_width<Fold>(c, job.list.size, rows.columns());
   const upper_folds<Fold> upper{c, operands.target, job.list};
   for_panels(operands, [&] {
     launch_runs(c, rows, operands);
     upper.launch(operands.target);
   });
+}
+
+template <device_call C, class Fold>
+void run_reduce_groups(C& c, const group_job& job, const Fold& fold) {
+  fold_groups<true>(c, job, fold);
 }
 
 }  // namespace idx::detail::gpu

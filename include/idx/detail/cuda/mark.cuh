@@ -1,7 +1,7 @@
 // The compact engine's first pass: a bit for each element, and how many ones each warp has seen.
 #pragma once
 
-#include "block.cuh"
+#include "scan.cuh"
 
 namespace idx::detail::gpu {
 
@@ -62,7 +62,7 @@ struct bits_by_vote {
     for (int start = 0; start < warp_size; start += Batch) {
       element items[Batch];
 #pragma unroll
-      for (element& item : items) item = load<element>(next());
+      for (element& item : items) item = stream_in<element>(next());
 #pragma unroll
       for (int i = 0; i < Batch; ++i) {
         const uint32_t bits = __ballot_sync(all_lanes, test(items[i]));
@@ -89,7 +89,7 @@ struct bits_by_pack {
     uint4 packs[parts];
 #pragma unroll
     for (int p = 0; p < parts; ++p)
-      packs[p] = reinterpret_cast<const uint4*>(step)[p * warp_size + lane()];
+      packs[p] = stream_in<uint4>(step + sizeof(uint4) * (p * warp_size + lane()));
     uint32_t judged_packs = 0;
 #pragma unroll
     for (int p = 0; p < parts; ++p) judged_packs |= judged(packs[p]) << (p * length);

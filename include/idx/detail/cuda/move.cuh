@@ -46,7 +46,7 @@ void move_as(C& c, const key_source& keys, mover m) {
   if constexpr (sizeof(Word) <= 4) {
     using body = move_stretches<Word>;
     const int64_t bytes = m.inner.size * size_of<Word>;
-    const int64_t pieces = divide_up(bytes + 32 - 4, body::piece);
+    const int64_t pieces = divide_up(bytes + sector_bytes - 4, body::piece);
     if (m.inner.rank == 1 && m.inner.stride(0, 0) == size_of<Word> &&
         m.inner.stride(0, 1) == size_of<Word> && m.inner.size >= tuning::least_words_a_stretch &&
         m.outer.size == 1 && m.wide_slots == nullptr && is_narrow(bytes + 2 * body::piece) &&

@@ -90,7 +90,8 @@ struct move_elements : mover {
 #pragma unroll
       for (int i = 0; i < each; ++i) {
         if (kind == movement::read ? i * threads < left : keys[i] != dropped) {
-          store(stepped(target, i * threads, position_stride), words[i]);
+          stream_out(reinterpret_cast<Word*>(stepped(target, i * threads, position_stride)),
+                     words[i]);
         }
       }
     });

@@ -45,8 +45,8 @@ struct move_stretches : mover {
     const int shift = shifts ? static_cast<int>((address_of(source) + head) % 4) : 0;
     const int begin = head < shift ? head + 4 : head;  // no load reaches outside the row
     const int fours = (bytes - begin - (shift > 0 ? 4 - shift : 0)) / 4;
-    const int first =
-        number * (piece / 4) + lane() - static_cast<int>(address_of(target + begin) % 32 / 4);
+    const int first = number * (piece / 4) + lane() -
+                      static_cast<int>(address_of(target + begin) % sector_bytes / 4);
     const auto has = [&](int i) {
       return static_cast<uint32_t>(first + i * warp_size) < static_cast<uint32_t>(fours);
     };
@@ -167,8 +167,9 @@ struct move_rows : mover {
     for (int i = 0; i < each; ++i) {
       const int item = start + i * threads;
       if ((loaded >> i & 1U) == 0) continue;
-      store(stepped(target + targets()[row_of(item)], item, static_cast<int>(inner.stride(0, 1))),
-            moved[i]);
+      byte* place =
+          stepped(target + targets()[row_of(item)], item, static_cast<int>(inner.stride(0, 1)));
+      stream_out(reinterpret_cast<Word*>(place), moved[i]);
     }
   }
 

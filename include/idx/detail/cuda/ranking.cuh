@@ -1,6 +1,7 @@
 // A block's stable counting sort of one tile, by a digit of up to 11 bits.
 #pragma once
 
+#include "scan.cuh"
 #include "slots.cuh"
 
 namespace idx::detail::gpu {

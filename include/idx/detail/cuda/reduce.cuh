@@ -28,7 +28,7 @@ void run_reduce(C& c, const addressing& a, const Fold& fold,
   if (c.settings.taken != nullptr) *c.settings.taken = route::grouped;
   const bool automatic = c.settings.forced == route::automatic;
   if (automatic && suits_prepared<Fold>(c, a)) {
-    return run_reduce_groups(c, group_job{a, *a.prepared, a.prepared->positions}, fold);
+    return fold_groups<false>(c, group_job{a, *a.prepared, a.prepared->positions}, fold);
   }
   const key_source keys = key_source::of(c, a);
   const slot_reader& reader = keys.reader;

@@ -220,9 +220,7 @@ struct fold_upper {
 #pragma unroll 1
       for (int item = lane(); item - lane() < __popc(found) * width; item += warp_size) {
         const unsigned from = __fns(found, 0, item / width + 1);
-        const auto theirs = [&](uint32_t word) { return __shfl_sync(all_lanes, word, from); };
-        const upper_run r{theirs(own.key), theirs(own.slot_start), theirs(own.end),
-                          theirs(own.closes) != 0};
+        const upper_run r = of_lane(own, static_cast<int>(from));
         if (from < warp_size) fold_one(r, first + item % width);
       }
     }

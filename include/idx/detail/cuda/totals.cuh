@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../counts.hpp"
-#include "block.cuh"
+#include "scan.cuh"
 
 namespace idx::detail::gpu {
 

@@ -24,7 +24,6 @@ inline constexpr int polling_microseconds = 250;
 // Grids
 inline constexpr int threads_per_multiprocessor = 2048;
 inline constexpr int mark_waves = 4;
-inline constexpr int most_sharing_bits = 2;
 inline constexpr int64_t most_outers_a_block = 16;
 inline constexpr int64_t most_words_across = 1024;
 
@@ -68,9 +67,9 @@ inline constexpr int64_t least_positions_to_own_rows = 1 * mib;
 inline constexpr int owned_bin_bits = 9;                   // as many bins as fill the device twice
 inline constexpr int64_t most_batch_positions = 16 * kib;  // for a block, however few there are
 inline constexpr int long_run = 64;  // started first, so that none is left for the end
-
 inline constexpr int long_run_in_groups = 128;
 inline constexpr int64_t least_width_for_whole_warps = 256;
+inline constexpr int64_t least_reads_to_align = 8;  // of each source row
 
 // Atomics
 inline constexpr int64_t most_atomic_row_bytes = 16;
