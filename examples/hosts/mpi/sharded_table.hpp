@@ -74,7 +74,8 @@ class table {
       return "index_add: the values must be one row of the table for each entry of a 1-d index";
     }
     idx::status status;
-    idx::index_add(cpu.report(status), idx::view<float>{nullptr, {rows_, 0}}, 0, index, 0.0F);
+    const idx::view<float> outline{nullptr, {rows_, 0}};
+    idx::index_add(cpu.bounds(idx::bounds::strict).report(status), outline, 0, index, 0.0F);
     return status.message();
   }
 
