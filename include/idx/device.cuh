@@ -130,11 +130,11 @@ array<element_t<const X>, host> to_host(const basic_device<Mode, Waits>& e, cons
   });
 }
 
-/// Waits for the executor's stream, and gives its device's unused cached memory back to CUDA.
+/// Waits for all work on the executor's device, and gives its unused cached memory back to CUDA.
 template <class Mode, bool Waits>
 void release_cache(const basic_device<Mode, Waits>& e) {
   const detail::gpu::context c{"release_cache", e.settings()};
-  c.device().memory.release(e.stream());
+  c.device().memory.release();
 }
 
 /// The most scratch, in bytes, that an indexed read or write takes on the device, whatever the

@@ -75,6 +75,17 @@ SPACE_TEST("much-read rows of 16-bit floats reduce at odd widths, in any layout"
   }
 }
 
+SPACE_TEST("a table of no rows is never read", "[gather_reduce][errors]") {
+  const idx::view<const float> table{nullptr, {0, 9}};
+  const auto sources = indices(integers(16, -1));
+  const auto targets = indices(integers(16, 0));
+  const idx::edges edges{sources, targets};
+  CHECK_BITS(idx::gather_reduce(e.bounds(idx::bounds::pad), table, edges, idx::sum, {.rows = 1}),
+             list<float>(9));
+  CHECK_REFUSED(idx::index_error, "gather_reduce",
+                idx::gather_reduce(e, table, edges, idx::sum, {.rows = 1}));
+}
+
 SPACE_TEST("a new array has zeros where no edge arrives, and the rows asked for",
            "[gather_reduce]") {
   const auto x = vector_of<float>({1, 2, 4});

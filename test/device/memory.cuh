@@ -106,6 +106,23 @@ STREAM_TEST("a small block that is freed comes back to its own stream alone", "[
   CHECK(array{gpu, {1000}}.data() != freed);
 }
 
+STREAM_TEST("releasing the cache frees what a destroyed stream left", "[memory]") {
+  idx::release_cache(gpu);
+  std::vector<const float*> blocks;
+  for (int i = 0; i < 4; ++i) {
+    const stream brief;
+    blocks.push_back(idx::array<float, idx::device>{idx::device{brief.get()}, {8 << 20}}.data());
+  }
+  idx::release_cache(gpu);
+  int returned = 0;
+  for (const float* block : blocks) {
+    cudaPointerAttributes found{};
+    REQUIRE(cudaPointerGetAttributes(&found, block) == cudaSuccess);
+    returned += found.type == cudaMemoryTypeUnregistered ? 1 : 0;
+  }
+  CHECK(returned > 0);
+}
+
 STREAM_TEST("an array too large for the GPU is a bad_alloc, and the next call works", "[memory]") {
   CHECK_THROWS_AS((idx::array<float, idx::device>{gpu, {int64_t{1} << 42}}), std::bad_alloc);
   CHECK(gradient{}.is_right_on(gpu));

@@ -64,13 +64,16 @@ class cache {
         }};
   }
 
-  void release(cudaStream_t stream) {
+  // Spares may belong to streams that are gone, so this waits for the whole device.
+  void release() {
+    std::vector<spare> all;
     {
       const std::scoped_lock lock{mutex_};
-      while (drop_oldest_spare(stream_id(stream), stream)) {
-      }
+      all.swap(spares_);
+      spare_bytes_ = 0;
     }
-    check(cudaStreamSynchronize(stream));
+    check(cudaDeviceSynchronize());
+    for (const spare& s : all) give_to_pool(s.block, aside_);
     free_orphans();
     check(cudaStreamSynchronize(aside_));
     check(cudaMemPoolTrimTo(pool_, 0));
@@ -109,15 +112,13 @@ class cache {
     while (spare_bytes_ > tuning::most_spare_bytes) drop_oldest_spare(id, stream);
   }
 
-  // Only a stream's own calls can free its spares, since it may no longer exist otherwise.
-  bool drop_oldest_spare(unsigned long long id, cudaStream_t stream) {
+  // Another stream may no longer exist. This one has a spare, since the newest is its own.
+  void drop_oldest_spare(unsigned long long id, cudaStream_t stream) {
     const auto oldest = std::ranges::find(spares_, id, &spare::stream);
-    if (oldest == spares_.end()) return false;
     const spare dropped = *oldest;
     spare_bytes_ -= dropped.bytes;
     spares_.erase(oldest);
     give_to_pool(dropped.block, stream);
-    return true;
   }
 
   static void give_to_pool(void* block, cudaStream_t stream) {
