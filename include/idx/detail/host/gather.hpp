@@ -104,12 +104,14 @@ inline void gather_rows(const context& c, const addressing& a, const constant_it
   });
 }
 
-// Rows that are scattered over the table, and that are each read several times, are worth putting
-// together first.
+// Rows that are scattered over the table are worth putting together first if each is read several
+// times, or if most are read and each element would cost a cache line.
 inline bool repays_packing(const addressing& a) {
-  const bool scattered = a.inner.rank > 1 || a.inner.stride(0, addressing::in_table) != a.item;
+  const int64_t step = a.inner.stride(0, addressing::in_table);
+  const bool scattered = a.inner.rank > 1 || step != a.item;
+  const int64_t enough = absolute(step) > cache_line ? a.slots.size / 2 : 2 * a.slots.size;
   return scattered && a.inner.size >= 8 && a.outer.size == 1 && a.slots.size > 0 &&
-         a.positions.size >= 2 * a.slots.size && a.slots.rank + a.inner.rank <= max_rank &&
+         a.positions.size >= enough && a.slots.rank + a.inner.rank <= max_rank &&
          a.positions.size * a.inner.size * a.item >= near_bytes;
 }
 
