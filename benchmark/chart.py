@@ -24,6 +24,7 @@ HEADINGS = {
     "relaxed": "Relaxed, against any peer",
     "free": "Deterministic, against any peer",
     "plain": "Order cannot matter, against any peer",
+    "fused": "Fused reductions, against any peer",
 }
 
 
