@@ -115,7 +115,7 @@ inline bool suits_winners(const context& c, const addressing& a) {
 
 // Whether each element can be stored as one word, which threads may race to do.
 inline bool can_race(const addressing& a) {
-  const uint64_t bits = address_of(a.table) | a.slots.stride_bits(0);
+  const uint64_t bits = a.address_bits(addressing::in_table);
   return a.columns() == 1 && a.item <= 8 &&
          word_size(bits | static_cast<uint64_t>(a.item)) == a.item;
 }
