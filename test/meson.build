@@ -2,20 +2,27 @@ cpp = meson.get_compiler('cpp')
 catch2_dep = dependency('catch2-with-main', version: '>=3.4', include_type: 'system', static: true)
 test_root = include_directories('.')
 
-# The reference is only right if the compiler rounds each multiply and each add.
+# The reference is only right if the compiler rounds each multiply and each add. It and the
+# fixtures are not under test, so they stay quick in unoptimised and sanitized builds.
+support = static_library(
+  'support',
+  'digests/cases.cpp',
+  'digests/table.cpp',
+  'reference/addressing.cpp',
+  'reference/reduction.cpp',
+  'reference/softmax.cpp',
+  'support/inputs.cpp',
+  'support/storage.cpp',
+  cpp_args: ['-ffp-contract=off', '-fno-sanitize=all'],
+  dependencies: catch2_dep.partial_dependency(compile_args: true, includes: true),
+  override_options: 'optimization=2',
+)
 support_dep = declare_dependency(
   include_directories: test_root,
   dependencies: [idx_dep, catch2_dep],
-  link_with: static_library(
-    'support',
-    'reference/addressing.cpp',
-    'reference/reduction.cpp',
-    'support/inputs.cpp',
-    'support/storage.cpp',
-    cpp_args: '-ffp-contract=off',
-    dependencies: catch2_dep.partial_dependency(compile_args: true, includes: true),
-  ),
+  link_with: support,
 )
+executable('idx_write_digests', 'digests/write.cpp', link_with: support, build_by_default: false)
 host_dep = declare_dependency(
   dependencies: support_dep,
   link_whole: static_library('host_memory', 'support/host_memory.cpp'),
@@ -24,6 +31,12 @@ host_dep = declare_dependency(
 # Each list of tests is one translation unit, because the engines take long to compile.
 host_sources = ['host/reductions.cpp', 'host/indexing.cpp', 'host/groups.cpp']
 programs = {
+  'digest table': executable(
+    'idx_test_table',
+    'digests/table_test.cpp',
+    dependencies: support_dep,
+    override_options: 'optimization=0',
+  ),
   'host': executable(
     'idx_test_host',
     host_sources,

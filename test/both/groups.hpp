@@ -5,5 +5,6 @@
 #include "both/embedding.hpp"
 #include "both/gather_reduce.hpp"
 #include "both/generate.hpp"
+#include "both/group_digests.hpp"
 #include "both/grouping.hpp"
 #include "both/softmax.hpp"

@@ -4,6 +4,7 @@
 #include "both/accumulation.hpp"
 #include "both/bincount.hpp"
 #include "both/complex.hpp"
+#include "both/digests.hpp"
 #include "both/numeric_faults.hpp"
 #include "both/routes.hpp"
 #include "both/scalar_types.hpp"
