@@ -8,9 +8,36 @@
 #include "dims.hpp"
 
 namespace idx {
+namespace detail {
+
+// Afterwards no offset in bytes can overflow, nor can a stride times its extent.
+inline void check_strides(const char* operation, const dims& shape, const dims& strides,
+                          int64_t item) {
+  int64_t reach = item;
+  for (int d = 0; d < shape.size(); ++d) {
+    if (shape[d] <= 1) continue;
+    int64_t span = 0;
+    if (__builtin_mul_overflow(strides[d], shape[d] * item, &span) || span == INT64_MIN ||
+        __builtin_add_overflow(reach, absolute(span - strides[d] * item), &reach)) {
+      fail<shape_error>(operation, "strides ", strides, " are too large for shape ", shape);
+    }
+  }
+}
+
+inline int64_t checked_elements(const char* operation, const void* data, const dims& shape,
+                                int64_t item) {
+  const int64_t size = checked_size(operation, shape, item);
+  if (data == nullptr && size > 0) {
+    fail<value_error>(operation, "the data of shape ", shape, " is null");
+  }
+  return size;
+}
+
+}  // namespace detail
 
 /// A pointer, extents, and strides in elements, of any sign. It owns nothing and belongs to no
-/// space: the executor says where the memory is.
+/// space: the executor says where the memory is. The constructors throw `shape_error` for a
+/// negative extent, or for bytes that 64 bits cannot count, and `value_error` for null elements.
 template <class T>
 class view {
   static_assert(std::is_trivially_copyable_v<T>, "idx: elements must be trivially copyable");
@@ -24,24 +51,29 @@ class view {
   /// A contiguous row-major view. `{pointer, {}}` is 0-d.
   view(T* data, const dims& extents)
       : data_{data},
-        size_{detail::checked_size("view", extents, sizeof(T))},
+        size_{detail::checked_elements("view", data, extents, sizeof(T))},
         extents_{extents},
         strides_{detail::row_major_strides(extents, 1)} {}
 
   view(T* data, const dims& extents, const dims& strides)
       : data_{data},
-        size_{detail::checked_size("view", extents, sizeof(T))},
+        size_{detail::checked_elements("view", data, extents, sizeof(T))},
         extents_{extents},
         strides_{strides} {
     if (extents.size() != strides.size()) {
       detail::fail<shape_error>("view", "extents ", extents, " and strides ", strides,
                                 " differ in length");
     }
+    detail::check_strides("view", extents, strides, sizeof(T));
   }
 
   template <class Mutable>
     requires std::same_as<const Mutable, T>
-  view(const view<Mutable>& other) : view{other.data(), other.extents(), other.strides()} {}
+  view(const view<Mutable>& other)
+      : data_{other.data_},
+        size_{other.size_},
+        extents_{other.extents_},
+        strides_{other.strides_} {}
 
   [[nodiscard]] T* data() const { return data_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
@@ -73,6 +105,8 @@ class view {
   }
 
  private:
+  friend view<const T>;
+
   T* data_ = nullptr;
   std::int64_t size_ = 0;
   dims extents_;
