@@ -51,7 +51,7 @@ class crew {
   // The caller takes tasks too, and never waits for a worker that has not started one.
   bool try_run(std::size_t count, task_ref task) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
-    if (threads_.size() < wanted_) hire();
+    if (threads_.size() < wanted_ && short_batches_++ % batches_between_hirings == 0) hire();
     if (threads_.empty()) {
       busy_.store(false, std::memory_order_release);
       return false;
@@ -95,6 +95,8 @@ class crew {
   static constexpr std::chrono::microseconds spin_time{200};
   static constexpr std::chrono::microseconds wake_time{300};  // more than a free core needs
   static constexpr std::chrono::milliseconds grudge{30};
+  // The system may refuse a thread now and allow it later, but asking costs as much as a batch.
+  static constexpr unsigned batches_between_hirings = 256;
 
   // Without the yield, two threads on one core would wait out each other's time slices.
   static void relax(int turn) {
@@ -110,8 +112,7 @@ class crew {
       while (threads_.size() < wanted_) {
         threads_.emplace_back([this, lane = threads_.size() + 1] { work(lane); });
       }
-    } catch (const std::exception&) {
-      wanted_ = threads_.size();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): those that started will do
     }
   }
 
@@ -177,6 +178,7 @@ class crew {
   std::atomic<clock::time_point> let_down_at_{};
   unsigned born_ = watch_for_forks();
   std::size_t wanted_;
+  unsigned short_batches_ = 0;  // that found a thread missing
   std::mutex mutex_;
   std::condition_variable alarm_;
   std::vector<std::thread> threads_;
