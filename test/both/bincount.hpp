@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "both/calls/bincount.hpp"
 #include "support/reducing.hpp"
 
 namespace test::bincount {
@@ -52,6 +53,15 @@ SPACE_TEST("bincount refuses negative values and shapes that do not fit", "[binc
   CHECK_REFUSED(idx::shape_error, "bincount", idx::bincount(e, zeros<int64_t>({2, 2})));
   CHECK_REFUSED(idx::shape_error, "bincount", idx::bincount(e, indices({0}), zeros<float>({2})));
   CHECK_BITS(idx::bincount(e.bounds(idx::bounds::pad), negative), {0, 1});
+}
+
+SPACE_TEST("bincount refuses more bins than there can be", "[bincount][errors]") {
+  CHECK_REFUSED(idx::shape_error, "bincount", idx::bincount(e, indices({0, INT64_MAX})));
+  CHECK_REFUSED(idx::shape_error, "bincount",
+                idx::bincount(e, vector_of<uint64_t>({0, UINT64_MAX})));
+  CHECK_REFUSED(idx::shape_error, "bincount",
+                idx::bincount(e, indices({0, 1}), {.minlength = INT64_MAX}));
+  CHECK_THROWS_AS(idx::bincount(e, indices({0, int64_t{1} << 55})), std::bad_alloc);
 }
 
 }  // namespace test::bincount

@@ -109,10 +109,6 @@ SPACE_TEST("rank 16 works, and rank 17 is refused", "[errors]") {
   CHECK_REFUSED(idx::shape_error, "index", idx::index(e, x, idx::at(idx::newaxis)));
 }
 
-SPACE_TEST("a negative extent is refused", "[errors]") {
-  CHECK_THROWS_AS((idx::array<float, space>{e, {2, -1}}), idx::shape_error);
-}
-
 SPACE_TEST("a status takes the error, and keeps the first while later calls run", "[errors]") {
   idx::status status;
   const auto quiet = e.report(status);

@@ -1,33 +1,10 @@
 // idx::generate as an index and as a source.
 #pragma once
 
+#include "support/generators.hpp"
 #include "support/grouped.hpp"
 
 namespace test::generating {
-
-struct multiples {
-  int64_t step;
-  int64_t modulus;
-  IDX_HOST_DEVICE int64_t operator()(int64_t i) const { return i * step % modulus; }
-
-  [[nodiscard]] integers first(int64_t count) const {
-    integers values;
-    for (int64_t i = 0; i < count; ++i) values.push_back((*this)(i));
-    return values;
-  }
-};
-
-// Reads a matrix by its coordinates, and doubles it, which is exact.
-struct doubled {
-  const float* values;
-  int64_t width;
-  IDX_HOST_DEVICE float operator()(int64_t i, int64_t j) const { return 2 * values[i * width + j]; }
-};
-
-struct reader {
-  const float* values;
-  IDX_HOST_DEVICE float operator()(int64_t i) const { return values[i]; }
-};
 
 struct largest_unsigned {
   IDX_HOST_DEVICE uint64_t operator()(int64_t /*i*/) const { return UINT64_MAX; }
@@ -95,7 +72,7 @@ SPACE_TEST("a generated source is reduced as the stored one is", "[generate]") {
 SPACE_TEST("a generated source is assigned bit for bit, and broadcasts", "[generate]") {
   const float payload = idx::detail::bit_cast<float>(0xffc01234U);
   const auto stored = vector_of<float>({payload, 1, 2});
-  const auto source = idx::generate({3}, reader{stored.data()});
+  const auto source = idx::generate({3}, reader<float>{stored.data()});
   const auto x = zeros<float>({3, 3});
   idx::index_put(e, x, idx::at(indices({2, 1})), source);
   idx::put(e.unique(), x, indices({2, 1, 0}), source);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/grouped.hpp"
+#include "support/guarded_resource.hpp"
 
 namespace test::groupings {
 
@@ -136,10 +137,48 @@ SPACE_TEST("a grouping must fit the axis, and its arguments each other", "[group
         "grouping: index 5 at position 1 is out of range for axis 0 of size 5");
   CHECK_REFUSED(idx::index_error, "grouping", idx::grouping{e, indices({0}), 0});
   CHECK_REFUSED(idx::shape_error, "grouping", idx::grouping{e, indices({0}), -1});
-  CHECK_REFUSED(idx::value_error, "grouping", idx::grouping{e, indices({0}), int64_t{1} << 31});
-  const auto one = indices({0});
-  const idx::view<int64_t> endless{one.data(), {int64_t{1} << 31}, {0}};
-  CHECK_REFUSED(idx::value_error, "grouping", idx::grouping{e, endless, 1});
+}
+
+SPACE_TEST("2^31 positions, groups or table rows are refused before any allocation",
+           "[grouping][errors]") {
+  constexpr int64_t many = int64_t{1} << 31;
+  guarded_resource resource;
+  resource.account.largest = 0;
+  const space on = e.memory(resource);
+  const auto zero = indices({0});
+  const auto x = zeros<float>({1});
+  const idx::view<int64_t> endless{zero.data(), {many}, {0}};
+  const idx::view<float> tall{x.data(), {many}, {0}};
+  const idx::segments whole = idx::by_starts(zero);
+  using error = idx::value_error;
+  CHECK(
+      message_of<error>([&] { return idx::grouping{on, endless, 1}; }) ==
+      "grouping: groups and their positions are limited to 2147483647 each, not 1 and 2147483648");
+  CHECK_REFUSED(error, "grouping", idx::grouping{on, zero, many});
+  CHECK_REFUSED(error, "grouping", idx::grouping{on, whole, many});
+  CHECK_REFUSED(error, "grouping", idx::grouping{on, idx::edges{endless, endless}, 1});
+  CHECK_REFUSED(error, "grouping", idx::grouping{on, idx::edges{zero, zero}, 1, many});
+  CHECK_REFUSED(error, "segment_reduce", idx::segment_reduce(on, tall, 0, whole, idx::sum));
+  CHECK_REFUSED(error, "segment_reduce", idx::segment_reduce(on, x, 0, {zero, many}, idx::sum));
+  CHECK_REFUSED(error, "group_argmax", idx::group_argmax(on, tall, 0, whole));
+  CHECK_REFUSED(error, "group_argmin", idx::group_argmin(on, tall, 0, {endless, 1}));
+  CHECK_REFUSED(error, "group_softmax", idx::group_softmax(on, tall, 0, whole));
+  CHECK_REFUSED(error, "group_log_softmax", idx::group_log_softmax(on, tall, 0, whole));
+  CHECK_REFUSED(error, "group_logsumexp", idx::group_logsumexp(on, tall, 0, whole));
+  CHECK_REFUSED(error, "embedding_bag", idx::embedding_bag(on, x, endless, whole, idx::sum));
+  CHECK_REFUSED(error, "embedding_bag", idx::embedding_bag(on, tall, zero, whole, idx::sum));
+  CHECK_REFUSED(error, "embedding_bag_backward",
+                idx::embedding_bag_backward(on, x, endless, whole, 1, idx::sum));
+  CHECK_REFUSED(error, "embedding_bag_backward",
+                idx::embedding_bag_backward(on, x, zero, whole, many, idx::sum));
+  CHECK_REFUSED(error, "embedding_backward", idx::embedding_backward(on, tall, endless, 1));
+  CHECK_REFUSED(error, "embedding_backward", idx::embedding_backward(on, x, zero, many));
+  CHECK_REFUSED(error, "gather_reduce",
+                idx::gather_reduce(on, x, idx::edges{endless, endless}, idx::sum));
+  CHECK_REFUSED(error, "gather_reduce",
+                idx::gather_reduce(on, tall, idx::edges{zero, zero}, idx::sum, {.rows = 1}));
+  CHECK_REFUSED(error, "gather_reduce",
+                idx::gather_reduce(on, x, idx::edges{zero, zero}, idx::sum, {.rows = many}));
 }
 
 SPACE_TEST("rebuild refills the same memory, and a bad index leaves it empty", "[grouping]") {

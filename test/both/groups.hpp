@@ -2,6 +2,7 @@
 #pragma once
 
 #include "both/by_group.hpp"
+#include "both/calls/groups.hpp"
 #include "both/embedding.hpp"
 #include "both/gather_reduce.hpp"
 #include "both/generate.hpp"

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "device/stream.cuh"
-#include "support/failing_calls.hpp"
+#include "support/gradient.hpp"
+#include "support/ledger.hpp"
+#include "support/reducing.hpp"
 
 namespace test::device_memory {
 
@@ -35,12 +37,6 @@ STREAM_TEST("a result holds memory from the resource until it goes", "[memory]")
     CHECK_BITS(y, iota<float>(1000));
   }
   CHECK(resource.account.held == 0);
-}
-
-STREAM_TEST("a failed allocation leaves the destination unchanged, and leaks nothing", "[memory]") {
-  counting_resource resource;
-  check_allocation_failures(gpu.memory(resource), resource.account);
-  CHECK(memory::healthy());
 }
 
 STREAM_TEST("scratch stays under its bound, and is never a copy of the rows", "[memory]") {

@@ -9,14 +9,14 @@
 #include <fstream>
 #include <thread>
 
-#include "host/memory.hpp"
 #include "host/threads.hpp"
+#include "support/guarded_resource.hpp"
 
 namespace test::costs {
 
 TEST_CASE("a call on a hundred elements uses no thread and no scratch", "[costs]") {
   threads::backwards_pool pool;
-  host_memory::counting_resource resource;
+  guarded_resource resource;
   const auto e = idx::host{pool}.memory(resource);
   const auto x = zeros<float>({100});
   const auto out = zeros<float>({100});
@@ -36,7 +36,7 @@ TEST_CASE("a call on a hundred elements uses no thread and no scratch", "[costs]
 
 inline std::size_t scratch_of_sum(int threads, const integers& shape, int64_t count, spread kind) {
   idx::thread_pool pool{threads};
-  host_memory::counting_resource resource;
+  guarded_resource resource;
   idx::index_add(idx::host{pool}.memory(resource), zeros<float>(shape), 0,
                  indices(random_indices(count, shape[0], kind)), 1);
   return resource.account.peak;

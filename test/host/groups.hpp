@@ -2,16 +2,17 @@
 // threads, and cases that would cost too much to compile for a GPU.
 #pragma once
 
+#include <atomic>
 #include <thread>
 
-#include "host/counting_resource.hpp"
 #include "support/exponentials.hpp"
 #include "support/gradient.hpp"
+#include "support/guarded_resource.hpp"
 
 namespace test::host_groups {
 
 TEST_CASE("a grouping takes 8 bytes an index and 4 a group, and rebuild none", "[costs]") {
-  counting_resource resource;
+  guarded_resource resource;
   const auto e = idx::host{}.memory(resource);
   idx::grouping g{e, indices(random_indices(200'000, 50'000)), 50'000};
   CHECK(resource.account.peak <= 8 * 200'000 + 4 * 50'000 + 64);
@@ -25,26 +26,10 @@ TEST_CASE("the scratch of gather_reduce does not grow with edges times width", "
   const auto targets = indices(random_indices(count, 4, spread::hot));
   const auto weights = zeros<float>({count});
   for (const int64_t width : {16, 4096}) {
-    counting_resource resource;
+    guarded_resource resource;
     idx::gather_reduce(idx::host{}.memory(resource), zeros<float>({4, width}),
                        zeros<float>({4, width}), idx::edges{sources, targets, weights}, idx::sum);
     CHECK(resource.account.peak <= 25 * count);
-  }
-}
-
-TEST_CASE("a fused call that runs out of memory leaves its destination alone", "[memory]") {
-  counting_resource resource;
-  const auto e = idx::host{}.memory(resource);
-  const gradient g;
-  const auto x = g.table();
-  const auto each = indices(iota<int64_t>(std::ssize(g.rows)));
-  for (int64_t allowed = 0;; ++allowed) {
-    resource.account.allowed = allowed;
-    const auto message = message_of<std::bad_alloc>(
-        [&] { idx::gather_reduce(e, x, g.source, idx::edges{each, g.index}, idx::sum); });
-    CHECK(resource.account.held == 0);
-    CHECK_BITS(x, message == "no error" ? g.expected : g.old);
-    if (message == "no error") break;
   }
 }
 
@@ -70,17 +55,46 @@ TEST_CASE("rows from a table beyond the caches, or in any registers, have the sa
   }
 }
 
-TEST_CASE("threads share a grouping", "[threads]") {
-  const gradient g;
-  const idx::grouping shared{idx::host{}, g.index, 3000};
-  const std::array tables{g.table(), g.table(), g.table(), g.table()};
-  {
-    std::vector<std::jthread> threads;
-    for (const auto& x : tables) {
-      threads.emplace_back([&] { idx::index_add(idx::host{}, x, 0, shared, g.source); });
+TEST_CASE("many threads share one executor, one status and one grouping", "[threads]") {
+  const gradient g{8, 20'000};
+  idx::thread_pool pool{3};
+  idx::status status;
+  const auto e = idx::host{pool}.report(status);
+  const auto each = indices(iota<int64_t>(std::ssize(g.rows)));
+  const idx::grouping shared{e, idx::edges{each, g.index}, 3000, std::ssize(g.rows)};
+  const auto sums =
+      reduced<float>(list<float>(g.old.size()), g.at, g.values, {.include_self = false});
+  const auto shares = values_of(idx::group_softmax(e, g.source, 0, {g.index, 3000}));
+  const auto stray = indices({0, 3000});
+  const auto is_right = [&](int turn) {
+    const auto x = g.table();
+    switch (turn % 5) {
+      case 0:
+        idx::index_add(e, x, 0, shared, g.source);
+        return mismatch(x, g.expected).empty();
+      case 1:
+        idx::gather_reduce(e, x, g.source, shared, idx::sum);
+        return mismatch(x, g.expected).empty();
+      case 2:
+        return mismatch(idx::segment_reduce(e, g.source, 0, shared, idx::sum), sums).empty();
+      case 3:
+        return mismatch(idx::group_softmax(e, g.source, 0, shared), shares).empty();
+      default:
+        idx::index_fill(e, x, 0, stray, 9);
+        return !status.ok() && mismatch(x, g.old).empty();
     }
+  };
+  std::atomic<int> right{0};
+  std::vector<std::jthread> callers;
+  for (int first = 0; first < 12; ++first) {
+    callers.emplace_back([&, first] {
+      for (int turn = first; turn < first + 10; ++turn) right += is_right(turn) ? 1 : 0;
+    });
   }
-  for (const auto& x : tables) CHECK_BITS(x, g.expected);
+  callers.clear();
+  CHECK(right == 120);
+  CHECK(status.message() ==
+        "index_fill: index 3000 at position 1 is out of range for axis 0 of size 3000");
 }
 
 TEST_CASE("an empty segment's default follows the element type", "[segments]") {

@@ -3,6 +3,7 @@
 // These need only the engines that the tests above have compiled.
 #include "host/costs.hpp"
 #include "host/floating_mode.hpp"
+#include "host/heap.hpp"
 #include "host/memory.hpp"
 #include "host/strategies.hpp"
 #include "host/threads.hpp"

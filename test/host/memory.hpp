@@ -5,15 +5,14 @@
 #include <new>
 #include <utility>
 
-#include "host/counting_resource.hpp"
-#include "support/failing_calls.hpp"
+#include "support/gradient.hpp"
+#include "support/guarded_resource.hpp"
+#include "support/space.hpp"
 
 namespace test::host_memory {
 
-using test::counting_resource;
-
 TEST_CASE("a result holds memory from the resource until its last owner goes", "[memory]") {
-  counting_resource resource;
+  guarded_resource resource;
   const auto e = idx::host{}.memory(&resource);
   {
     auto first = idx::flip(e, iota<float>(1000), {0});
@@ -26,12 +25,6 @@ TEST_CASE("a result holds memory from the resource until its last owner goes", "
     CHECK(resource.account.held < 8000);
   }
   CHECK(resource.account.held == 0);
-}
-
-TEST_CASE("a failed allocation leaves the destination unchanged, and leaks nothing", "[memory]") {
-  counting_resource resource;
-  idx::thread_pool pool{3};
-  check_allocation_failures(idx::host{pool}.memory(resource), resource.account);
 }
 
 TEST_CASE("a failed allocation can be reported", "[memory]") {

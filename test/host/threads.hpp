@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#include "support/calls.hpp"
 #include "support/gradient.hpp"
 #include "support/space.hpp"
 
@@ -62,6 +63,46 @@ TEST_CASE("four threads may call at once", "[threads][faults]") {
     }
     callers.clear();
     CHECK(right == 40);
+  }
+}
+
+// Each thread starts at another row of the table.
+inline void check_callers(const idx::host& e, const scene_plan& plan, std::size_t threads) {
+  const auto outcome_of = [](const listed_call& call, const idx::host& on, scene& s) {
+    s.drop_outputs();
+    call.set_stage(s);
+    call.run(on, s);
+    return s.outcome();
+  };
+  const auto& calls = every_call();
+  std::vector<std::vector<bytes>> alone;
+  scene serial{plan};
+  for (const auto& call : calls) alone.push_back(outcome_of(call, e, serial));
+  std::atomic<std::size_t> right{0};
+  std::vector<std::jthread> callers;
+  for (std::size_t thread = 0; thread < threads; ++thread) {
+    callers.emplace_back([&, thread] {
+      scene own{plan};
+      for (std::size_t turn = 0; turn < calls.size(); ++turn) {
+        const std::size_t row = (turn + 11 * thread) % calls.size();
+        right += outcome_of(calls[row], e, own) == alone[row] ? 1 : 0;
+      }
+    });
+  }
+  callers.clear();
+  REQUIRE_FALSE(calls.empty());
+  CHECK(right == threads * calls.size());
+}
+
+TEST_CASE("many threads make every call on one executor and one pool", "[threads]") {
+  idx::thread_pool pool{3};
+  check_callers(idx::host{pool}, {18'000, 3000, 2, spread::zipf}, 6);
+}
+
+TEST_CASE("64 threads make every call at once", "[threads][.stress]") {
+  idx::thread_pool pool{8};
+  for (const auto& e : {idx::host{}, idx::host{pool}}) {
+    check_callers(e, {40'000, 9000, 4, spread::zipf}, 64);
   }
 }
 

@@ -41,8 +41,9 @@ void read(void* to_host, const void* from, std::size_t size) {
   transfer(to_host, from, size, cudaMemcpyDeviceToHost);
 }
 
-void clear(void* block, std::size_t size) {
-  must(cudaMemset(block, 0, size));
+void fill(void* block, std::size_t size, std::byte value) {
+  must(cudaDeviceSynchronize());
+  must(cudaMemset(block, std::to_integer<int>(value), size));
   must(cudaDeviceSynchronize());
 }
 

@@ -1,54 +1,61 @@
-// Calls that need memory, for the tests that make each allocation fail in turn.
+// Makes each allocation of each call in the table fail in turn.
 #pragma once
 
-#include <functional>
 #include <new>
-#include <string>
-#include <utility>
-#include <vector>
 
-#include "support/gradient.hpp"
+#include "support/calls.hpp"
 #include "support/ledger.hpp"
-#include "support/reducing.hpp"
 
 namespace test {
 
-// `e` must draw its memory from a resource that keeps `account`.
-inline void check_allocation_failures(const space& e, ledger& account) {
-  int64_t failures = 0;
-  for (const int64_t width : {1, 8}) {
-    const gradient g{width, 100'000};
-    const auto x = g.table();
-    const auto order = indices(permutation(3000));
-    const tensor<bool> mask{g.shape, random_flags(size_of(g.shape), 0.5)};
-    const std::vector<std::pair<std::string, std::function<void(const space&)>>> calls{
-        {"sum", [&](const space& on) { idx::index_add(on, x, 0, g.index, g.source); }},
-        {"relaxed sum without self",
-         [&](const space& on) {
-           idx::index_reduce(on.relaxed(), x, 0, g.index, g.source, idx::sum,
-                             {.include_self = false});
-         }},
-        {"assignment", [&](const space& on) { idx::index_copy(on, x, 0, g.index, g.source); }},
-        {"overlap", [&](const space& on) { idx::index_copy(on, x, 0, order, x); }},
-        {"mask key", [&](const space& on) { idx::index_put(on, x, idx::at(mask), 1, idx::sum); }},
-        {"masked_scatter", [&](const space& on) { idx::masked_scatter(on, x, mask, x); }}};
-    for (const auto& [name, call] : calls) {
-      for (const auto way : every_route) {
-        x.store(g.old);
-        for (int64_t allowed = 0;; ++allowed, ++failures) {
-          INFO(name << ", width " << width << ", " << name_of(way) << ", allocation " << allowed);
-          account.allowed = allowed;
-          const auto message =
-              message_of<std::bad_alloc>([&, &run = call] { run(idx::detail::forced(e, way)); });
-          CHECK(account.held == 0);
-          if (message == "no error") break;
-          CHECK_BITS(x, g.old);
-        }
-      }
+// Returns how many allocations there were to fail.
+inline int64_t fail_each_allocation(const listed_call& call, const space& e, scene& s,
+                                    ledger& account) {
+  call.set_stage(s);
+  const auto before = s.destinations();
+  call.run(e, s);
+  const auto right = s.outcome();
+  for (int64_t allowed = 0;; ++allowed) {
+    INFO("allocation " << allowed);
+    call.set_stage(s);
+    const std::size_t held = account.held;
+    bool threw = false;
+    account.allowed = allowed;
+    try {
+      call.run(e, s);
+    } catch (const std::bad_alloc&) {
+      threw = true;
     }
+    const bool failed = std::exchange(account.allowed, -1) < 0;
+    const std::size_t held_after = account.held;
+    REQUIRE(threw == failed);
+    if (threw) {
+      CHECK(held_after == held);
+      const bool is_untouched = s.destinations() == before;
+      CHECK(is_untouched);
+      call.run(e, s);
+    }
+    const bool next_is_right = s.outcome() == right;
+    CHECK(next_is_right);
+    if (!failed) return allowed;
   }
-  account.allowed = -1;
+}
+
+// `account` must be the ledger of the memory that `given` draws on.
+inline void fail_each_allocation(const space& given, const scene_plan& plan, ledger& account) {
+  INFO(plan.name());
+  scene s{plan};
+  const space e = s.executor(given);
+  int64_t failures = 0;
+  for (const auto& call : every_call()) {
+    for (const route way : routes_of(call, e, s)) {
+      INFO(call.label << ", " << name_of(way));
+      failures += fail_each_allocation(call, idx::detail::forced(e, way), s, account);
+    }
+    s.drop_outputs();
+  }
   CHECK(failures > 0);
+  CHECK(s.inputs_are_unchanged());
 }
 
 }  // namespace test

@@ -19,7 +19,9 @@ void write(void* to, const void* from_host, std::size_t size) { std::memcpy(to, 
 
 void read(void* to_host, const void* from, std::size_t size) { std::memcpy(to_host, from, size); }
 
-void clear(void* block, std::size_t size) { std::memset(block, 0, size); }
+void fill(void* block, std::size_t size, std::byte value) {
+  std::memset(block, std::to_integer<int>(value), size);
+}
 
 bool healthy() { return true; }
 

@@ -15,7 +15,7 @@ void release(std::byte* block);
 // These wait for all earlier work in the space, and for their own.
 void write(void* to, const void* from_host, std::size_t size);
 void read(void* to_host, const void* from, std::size_t size);
-void clear(void* block, std::size_t size);
+void fill(void* block, std::size_t size, std::byte value);
 
 // Whether the space has no error pending.
 bool healthy();

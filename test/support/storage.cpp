@@ -100,7 +100,7 @@ layout after(layout form) {
 block zeroed_block(std::size_t size) {
   block result{memory::allocate(size)};
   if (!result) SKIP("not enough memory");
-  memory::clear(result.get(), size);
+  memory::fill(result.get(), size, std::byte{0});
   return result;
 }
 
