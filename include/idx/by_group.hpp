@@ -4,8 +4,9 @@
 // 1-d index, segments such as `idx::by_offsets(offsets)`, or an `idx::grouping`.
 #pragma once
 
-#include "detail/per_group.hpp"
-#include "detail/softmax.hpp"
+#include "detail/lowering/extremes.hpp"
+#include "detail/lowering/softmax.hpp"
+#include "grouping.hpp"
 
 namespace idx {
 

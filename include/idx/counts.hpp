@@ -1,7 +1,7 @@
 // From counts to repeats, and from values to counts.
 #pragma once
 
-#include "detail/counting.hpp"
+#include "detail/lowering/counting.hpp"
 
 namespace idx {
 

@@ -3,7 +3,7 @@
 // broadcast.
 #pragma once
 
-#include "detail/selections.hpp"
+#include "detail/lowering/selections.hpp"
 
 namespace idx {
 

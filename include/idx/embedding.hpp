@@ -4,7 +4,8 @@
 // `idx::by_rows()` for a matrix of indices, or any other groups.
 #pragma once
 
-#include "detail/bags.hpp"
+#include "detail/lowering/bags.hpp"
+#include "grouping.hpp"
 
 namespace idx {
 

@@ -5,12 +5,26 @@
 // The bounds mode applies to sources and targets alike, and leaves out the whole edge.
 #pragma once
 
-#include "detail/along_edges.hpp"
+#include "detail/lowering/along_edges.hpp"
+#include "grouping.hpp"
 
 namespace idx {
+namespace detail {
+
+template <class Weight>
+edges<Weight> edges_of(const edges<Weight>& given) {
+  return given;
+}
+
+template <class Space, class Weight>
+held_edges<Weight> edges_of(const grouping<Space, Weight>& given) {
+  return {given.store(), Space::is_host};
+}
+
+}  // namespace detail
 
 template <class X>
-concept edge_set = detail::is_edge_set<X>;
+concept edge_set = requires(const X& along) { detail::edges_of(along); };
 
 template <class T>
 struct gather_reduce_options {
@@ -27,7 +41,7 @@ void gather_reduce(const E& e, Out&& out, const X& x, const Edges& along, R redu
                    reduce_options options = {}) {
   using gatherer = detail::gatherer<E, element_t<Out>, element_t<const X>, R>;
   detail::modify(e, "gather_reduce", out, [&](auto& c) {
-    detail::gather_along(c, c.input(x), along, detail::rows_in(c, c.target()),
+    detail::gather_along(c, c.input(x), detail::edges_of(along), detail::rows_in(c, c.target()),
                          gatherer{reduce, options.include_self});
   });
 }
@@ -38,7 +52,7 @@ result_t<X, E> gather_reduce(const E& e, const X& x, const Edges& along, R reduc
                              const gather_reduce_options<element_t<const X>>& options = {}) {
   using T = element_t<const X>;
   return detail::produce<T>(e, "gather_reduce", [&](auto& c) {
-    detail::gather_along(c, c.input(x), along, options.rows,
+    detail::gather_along(c, c.input(x), detail::edges_of(along), options.rows,
                          detail::gatherer<E, T, T, R>{reduce, false, c.fill(options.fill).data});
   });
 }
@@ -49,7 +63,7 @@ void gather_reduce_into(const E& e, Out&& out, const X& x, const Edges& along, R
                         const gather_reduce_options<element_t<const X>>& options = {}) {
   using T = element_t<const X>;
   detail::produce_into(e, "gather_reduce", out, [&](auto& c) {
-    detail::gather_along(c, c.input(x), along,
+    detail::gather_along(c, c.input(x), detail::edges_of(along),
                          options.rows.value_or(detail::rows_in(c, c.target())),
                          detail::gatherer<E, T, T, R>{reduce, false, c.fill(options.fill).data});
   });

@@ -1,7 +1,7 @@
 // An index that is checked and sorted once, for many calls.
 #pragma once
 
-#include "detail/group_store.hpp"
+#include "detail/lowering/group_store.hpp"
 
 namespace idx {
 

@@ -7,6 +7,7 @@
 #include "detail/host/emit.hpp"
 #include "detail/host/gather.hpp"
 #include "detail/host/mark.hpp"
+#include "detail/host/plain_copy.hpp"
 #include "detail/host/reduce.hpp"
 #include "detail/host/softmax.hpp"
 #include "thread_pool.hpp"

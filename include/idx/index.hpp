@@ -1,7 +1,7 @@
 // NumPy-style subscripts. Negative indices count from the end unless the executor says otherwise.
 #pragma once
 
-#include "detail/subscripting.hpp"
+#include "detail/lowering/subscripting.hpp"
 
 namespace idx {
 

@@ -1,7 +1,7 @@
 // Reading and writing where a mask is true, in logical row-major order.
 #pragma once
 
-#include "detail/compaction.hpp"
+#include "detail/lowering/compaction.hpp"
 
 namespace idx {
 
@@ -28,10 +28,8 @@ template <executor E, destination X, tensor_of<bool> Mask, class S>
   requires detail::scalar_for<S, element_t<X>> || tensor_of<const S, element_t<X>>
 void masked_fill(const E& e, X&& x, const Mask& mask, const S& value) {
   detail::modify(e, "masked_fill", x, [&](auto& c) {
-    const dims& shape = c.target().shape;
-    const auto where = detail::broadcast_to(c.operation, c.input(mask), shape);
-    const auto one = detail::broadcast_to(c.operation, c.template source<element_t<X>>(value), {});
-    run_copy(c, detail::copy_job{c.target(), detail::repeated(one, shape), &where});
+    const detail::tensor where = c.input(mask);
+    detail::fill_where(c, where, c.template source<element_t<X>>(value));
   });
 }
 
@@ -40,9 +38,8 @@ void masked_fill(const E& e, X&& x, const Mask& mask, const S& value) {
 template <executor E, destination X, tensor_of<bool> Mask, tensor_of<element_t<X>> S>
 void masked_scatter(const E& e, X&& x, const Mask& mask, const S& source) {
   detail::modify(e, "masked_scatter", x, [&](auto& c) {
-    const auto where = detail::broadcast_to(c.operation, c.input(mask), c.target().shape);
-    const detail::transfer_job job{c.target(), c.input(source), false};
-    run_transfer(c, run_mark(c, where, detail::mask_test, nullptr), job);
+    const detail::tensor where = c.input(mask);
+    detail::spread_where(c, where, c.input(source));
   });
 }
 

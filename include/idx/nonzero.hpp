@@ -2,7 +2,7 @@
 // denormals count; -0 does not.
 #pragma once
 
-#include "detail/compaction.hpp"
+#include "detail/lowering/compaction.hpp"
 
 namespace idx {
 

@@ -27,8 +27,16 @@ inline constexpr struct amin_t {
 namespace detail {
 struct assign_t {};
 
+struct addressing;
+
+// A lowered write, and the options that its reduction takes.
 template <class Space>
-struct write_job;
+struct write_job {
+  typename Space::context& c;
+  const addressing& lowered;
+  bool include_self;
+  const byte* alpha;
+};
 
 template <class T, class... Options>
 concept one_of = (std::same_as<T, Options> || ...);
@@ -80,7 +88,14 @@ struct policy {
         rule, include_self};
   }
 
-  /// The indexed writes of `Scalar`s. They are not inline, or `extern` would not hold them back.
+  /// Hands a fold to the space's engine.
+  template <class Fold>
+  static void reduce(const detail::write_job<Space>& job, const Fold& folding) {
+    run_reduce(job.c, job.lowered, folding, std::bool_constant<may_reorder<Fold>>{});
+  }
+
+  /// The indexed writes of `Scalar`s. They are defined below and not inline, or `extern` would not
+  /// hold them back.
   static void write(const detail::write_job<Space>& job, detail::assign_t);
   static void write(const detail::write_job<Space>& job, sum_t)
     requires detail::built_in_number<Scalar>;
@@ -131,5 +146,45 @@ struct policy {
     return detail::user_rule<A, seen, detail::callable_in<Space, Operation, seen>>{{}, {operation}};
   }
 };
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, detail::assign_t) {
+  run_assign(job.c, job.lowered, std::same_as<Mode, idx::mode::relaxed>);
+}
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, sum_t)
+  requires detail::built_in_number<Scalar>
+{
+  reduce(job, fold<Scalar>(sum, job.include_self, job.alpha));
+}
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, prod_t)
+  requires detail::built_in_number<Scalar>
+{
+  reduce(job, fold<Scalar>(prod, job.include_self, job.alpha));
+}
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, mean_t)
+  requires(detail::built_in_number<Scalar> && !std::same_as<Scalar, bool>)
+{
+  reduce(job, fold<Scalar>(mean, job.include_self, job.alpha));
+}
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, amax_t)
+  requires detail::built_in_number<Scalar>
+{
+  reduce(job, fold<Scalar>(amax, job.include_self, job.alpha));
+}
+
+template <class Scalar, class Space, class Mode>
+void policy<Scalar, Space, Mode>::write(const detail::write_job<Space>& job, amin_t)
+  requires detail::built_in_number<Scalar>
+{
+  reduce(job, fold<Scalar>(amin, job.include_self, job.alpha));
+}
 
 }  // namespace idx

@@ -1,7 +1,7 @@
 // Copies that put the elements in another order.
 #pragma once
 
-#include "detail/rearranging.hpp"
+#include "detail/lowering/rearranging.hpp"
 
 namespace idx {
 

@@ -2,7 +2,7 @@
 // the index's length along that dim.
 #pragma once
 
-#include "detail/selections.hpp"
+#include "detail/lowering/selections.hpp"
 
 namespace idx {
 

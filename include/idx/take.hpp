@@ -2,7 +2,7 @@
 // the executor says otherwise.
 #pragma once
 
-#include "detail/selections.hpp"
+#include "detail/lowering/selections.hpp"
 
 namespace idx {
 

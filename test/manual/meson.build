@@ -1,5 +1,6 @@
 checker = find_program('check.py')
 test('the pages quote built code', checker, args: 'excerpts', suite: 'manual')
+test('no include points back', find_program('../headers/layers.py'), suite: 'manual')
 
 # These programs call every operation, so they also hold the headers to strict warnings.
 strict = ['-Werror=pedantic', '-Werror=conversion', '-Werror=shadow']

@@ -8,9 +8,6 @@
 
 namespace binding {
 
-template <class Space>
-using plain_t = decltype(plain_executor(Space{}, std::declval<executor>()));
-
 /// These operations have one mode, and no size that depends on data. So one type of executor
 /// serves them, and only its settings say whether it waits.
 template <class Space>

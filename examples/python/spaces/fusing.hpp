@@ -28,27 +28,28 @@ class fused {
     const auto by = groups(a.by);
     if (const auto* name = std::get_if<reduction>(&a.what)) {
       return with_reduction<false>(*name, [&](auto reduce) {
-        return either([&] { return idx::segment_reduce(e, x, a.dim, by, reduce, filling); },
-                      [&] { idx::segment_reduce_into(e, out, x, a.dim, by, reduce, filling); });
+        return to.either(
+            [&] { return idx::segment_reduce(e, x, a.dim, by, reduce, to.filling); },
+            [&] { idx::segment_reduce_into(e, to.out, x, a.dim, by, reduce, to.filling); });
       });
     }
-    const operand<std::int64_t> positions{written};
+    const operand<std::int64_t> positions{to.out};
     switch (std::get<op::by_group::kind>(a.what)) {
       case op::by_group::argmax:
-        return either([&] { return idx::group_argmax(e, x, a.dim, by); },
-                      [&] { idx::group_argmax_into(e, positions, x, a.dim, by); });
+        return to.either([&] { return idx::group_argmax(e, x, a.dim, by); },
+                         [&] { idx::group_argmax_into(e, positions, x, a.dim, by); });
       case op::by_group::argmin:
-        return either([&] { return idx::group_argmin(e, x, a.dim, by); },
-                      [&] { idx::group_argmin_into(e, positions, x, a.dim, by); });
+        return to.either([&] { return idx::group_argmin(e, x, a.dim, by); },
+                         [&] { idx::group_argmin_into(e, positions, x, a.dim, by); });
       case op::by_group::softmax:
-        return either([&] { return idx::group_softmax(e, x, a.dim, by, filling); },
-                      [&] { idx::group_softmax_into(e, out, x, a.dim, by, filling); });
+        return to.either([&] { return idx::group_softmax(e, x, a.dim, by, to.filling); },
+                         [&] { idx::group_softmax_into(e, to.out, x, a.dim, by, to.filling); });
       case op::by_group::log_softmax:
-        return either([&] { return idx::group_log_softmax(e, x, a.dim, by, filling); },
-                      [&] { idx::group_log_softmax_into(e, out, x, a.dim, by, filling); });
+        return to.either([&] { return idx::group_log_softmax(e, x, a.dim, by, to.filling); },
+                         [&] { idx::group_log_softmax_into(e, to.out, x, a.dim, by, to.filling); });
       default:
-        return either([&] { return idx::group_logsumexp(e, x, a.dim, by); },
-                      [&] { idx::group_logsumexp_into(e, out, x, a.dim, by); });
+        return to.either([&] { return idx::group_logsumexp(e, x, a.dim, by); },
+                         [&] { idx::group_logsumexp_into(e, to.out, x, a.dim, by); });
     }
   }
 
@@ -59,34 +60,31 @@ class fused {
     if (a.weights != nullptr) options.per_sample_weights = operand<const T>{*a.weights};
     if (a.backward) {
       return with_reduction<true>(a.reduce, [&](auto reduce) {
-        return either(
+        return to.either(
             [&] {
               return idx::embedding_bag_backward(e, x, a.indices, bags, a.rows, reduce, options);
             },
-            [&] { idx::embedding_bag_backward_into(e, out, x, a.indices, bags, reduce, options); });
+            [&] {
+              idx::embedding_bag_backward_into(e, to.out, x, a.indices, bags, reduce, options);
+            });
       });
     }
     return with_reduction<false>(a.reduce, [&](auto reduce) {
-      return either([&] { return idx::embedding_bag(e, x, a.indices, bags, reduce, options); },
-                    [&] { idx::embedding_bag_into(e, out, x, a.indices, bags, reduce, options); });
+      return to.either(
+          [&] { return idx::embedding_bag(e, x, a.indices, bags, reduce, options); },
+          [&] { idx::embedding_bag_into(e, to.out, x, a.indices, bags, reduce, options); });
     });
   }
 
   outcome operator()(const op::embedding_backward& a) const {
     idx::embedding_options options;
     options.padding_index = a.padding_index;
-    return either([&] { return idx::embedding_backward(e, x, a.indices, a.rows, options); },
-                  [&] { idx::embedding_backward_into(e, out, x, a.indices, options); });
+    return to.either([&] { return idx::embedding_backward(e, x, a.indices, a.rows, options); },
+                     [&] { idx::embedding_backward_into(e, to.out, x, a.indices, options); });
   }
 
  private:
-  fused(const E& executor, const group_call& call)
-      : e{executor},
-        x{call.x},
-        has_out{call.to.out != nullptr},
-        written{has_out ? *call.to.out : call.x},
-        out{written},
-        filling{options_of<T>(call.to).fill} {}
+  fused(const E& executor, const group_call& call) : e{executor}, x{call.x}, to{call.to, call.x} {}
 
   static outcome perform(const E& executor, const group_call& call) {
     return std::visit(fused{executor, call}, call.what);
@@ -122,30 +120,22 @@ class fused {
 
   template <bool Weighted, class Edges>
   outcome gather(const op::gather_reduce& a, const Edges& along) const {
-    const idx::gather_reduce_options<T> options{a.rows, filling.fill};
+    const idx::gather_reduce_options<T> options{a.rows, to.filling.fill};
     return with_reduction<Weighted>(a.reduce, [&](auto reduce) {
       if (a.include_self) {
         idx::reduce_options in_place;
         in_place.include_self = *a.include_self;
-        idx::gather_reduce(e, out, x, along, reduce, in_place);
+        idx::gather_reduce(e, to.out, x, along, reduce, in_place);
         return outcome{};
       }
-      return either([&] { return idx::gather_reduce(e, x, along, reduce, options); },
-                    [&] { idx::gather_reduce_into(e, out, x, along, reduce, options); });
+      return to.either([&] { return idx::gather_reduce(e, x, along, reduce, options); },
+                       [&] { idx::gather_reduce_into(e, to.out, x, along, reduce, options); });
     });
-  }
-
-  template <class Produce, class Into>
-  outcome either(const Produce& produce, const Into& into) const {
-    return has_out ? outcome_of(into) : outcome_of(produce);
   }
 
   const E& e;
   operand<const T> x;
-  bool has_out;
-  const tensor& written;
-  operand<T> out;
-  idx::read_options<T> filling;
+  result_place<T> to;
 };
 
 }  // namespace binding

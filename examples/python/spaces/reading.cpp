@@ -7,57 +7,51 @@ namespace {
 template <class E, class T>
 class reader {
  public:
-  reader(const E& executor, const read_call& call)
-      : e{executor},
-        x{call.x},
-        has_out{call.to.out != nullptr},
-        out{has_out ? *call.to.out : call.x},
-        options{options_of<T>(call.to)},
-        filling{options.fill} {}
+  reader(const E& executor, const read_call& call) : e{executor}, x{call.x}, to{call.to, call.x} {}
 
   outcome operator()(const op::index& a) const {
-    return either([&] { return idx::index(e, x, a.keys, filling); },
-                  [&] { return idx::index_into(e, out, x, a.keys, options); });
+    return to.either([&] { return idx::index(e, x, a.keys, to.filling); },
+                     [&] { return idx::index_into(e, to.out, x, a.keys, to.options); });
   }
 
   outcome operator()(const op::index_select& a) const {
-    return either([&] { return idx::index_select(e, x, a.dim, a.index, filling); },
-                  [&] { idx::index_select_into(e, out, x, a.dim, a.index, filling); });
+    return to.either([&] { return idx::index_select(e, x, a.dim, a.index, to.filling); },
+                     [&] { idx::index_select_into(e, to.out, x, a.dim, a.index, to.filling); });
   }
 
   outcome operator()(const op::gather& a) const {
-    return either([&] { return idx::gather(e, x, a.dim, a.index, filling); },
-                  [&] { idx::gather_into(e, out, x, a.dim, a.index, filling); });
+    return to.either([&] { return idx::gather(e, x, a.dim, a.index, to.filling); },
+                     [&] { idx::gather_into(e, to.out, x, a.dim, a.index, to.filling); });
   }
 
   outcome operator()(const op::take& a) const {
-    return either([&] { return idx::take(e, x, a.index, filling); },
-                  [&] { idx::take_into(e, out, x, a.index, filling); });
+    return to.either([&] { return idx::take(e, x, a.index, to.filling); },
+                     [&] { idx::take_into(e, to.out, x, a.index, to.filling); });
   }
 
   outcome operator()(const op::take_along_dim& a) const {
-    return either([&] { return idx::take_along_dim(e, x, a.index, a.dim, filling); },
-                  [&] { idx::take_along_dim_into(e, out, x, a.index, a.dim, filling); });
+    return to.either([&] { return idx::take_along_dim(e, x, a.index, a.dim, to.filling); },
+                     [&] { idx::take_along_dim_into(e, to.out, x, a.index, a.dim, to.filling); });
   }
 
   outcome operator()(const op::copy& /*a*/) const {
-    return either([&] { return idx::copy(e, x); }, [&] { idx::copy_into(e, out, x); });
+    return to.either([&] { return idx::copy(e, x); }, [&] { idx::copy_into(e, to.out, x); });
   }
 
   outcome operator()(const op::flip& a) const {
-    return either([&] { return idx::flip(e, x, a.reversed); },
-                  [&] { idx::flip_into(e, out, x, a.reversed); });
+    return to.either([&] { return idx::flip(e, x, a.reversed); },
+                     [&] { idx::flip_into(e, to.out, x, a.reversed); });
   }
 
   outcome operator()(const op::roll& a) const {
-    return either([&] { return idx::roll(e, x, a.shifts, a.along); },
-                  [&] { idx::roll_into(e, out, x, a.shifts, a.along); });
+    return to.either([&] { return idx::roll(e, x, a.shifts, a.along); },
+                     [&] { idx::roll_into(e, to.out, x, a.shifts, a.along); });
   }
 
   outcome operator()(const op::masked_select& a) const {
     const operand<const bool> mask{*a.mask};
-    if (has_out)
-      return outcome_of([&] { return idx::masked_select_into(e, out, x, mask, options); });
+    if (to.has_out)
+      return outcome_of([&] { return idx::masked_select_into(e, to.out, x, mask, to.options); });
     if constexpr (E::waits) return outcome_of([&] { return idx::masked_select(e, x, mask); });
     refuse_async("masked_select");
   }
@@ -67,16 +61,11 @@ class reader {
   }
 
  private:
-  template <class Produce, class Into>
-  outcome either(const Produce& produce, const Into& into) const {
-    return has_out ? outcome_of(into) : outcome_of(produce);
-  }
-
   template <class Repeats>
   outcome repeat(const Repeats& repeats, std::optional<std::int64_t> dim) const {
-    if (has_out) {
+    if (to.has_out) {
       return outcome_of(
-          [&] { return idx::repeat_interleave_into(e, out, x, repeats, dim, options); });
+          [&] { return idx::repeat_interleave_into(e, to.out, x, repeats, dim, to.options); });
     }
     if constexpr (E::waits || std::integral<Repeats>) {
       return outcome_of([&] { return idx::repeat_interleave(e, x, repeats, dim); });
@@ -86,10 +75,7 @@ class reader {
 
   const E& e;
   operand<const T> x;
-  bool has_out;
-  operand<T> out;
-  idx::capacity_options<T> options;
-  idx::read_options<T> filling;
+  result_place<T> to;
 };
 
 template <class T>

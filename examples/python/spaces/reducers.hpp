@@ -10,15 +10,12 @@ namespace binding {
 
 template <class Space>
 struct reducer {
-  using plain = decltype(plain_executor(Space{}, std::declval<executor>()));
-  using call = idx::detail::call_of<plain>;
+  using erased = idx::detail::erased_reduction<plain_t<Space>>;
 
   DLDataType destination;
   DLDataType source;
   reduction reduce;
-  /// The last step of every operation that takes a reduction.
-  void (*write)(call& c, const idx::detail::selection& chosen, const idx::detail::tensor& values,
-                bool relaxed, bool include_self);
+  erased typed;
   // Only a sum has these.
   outcome (*add)(const executor& settings, const add_call& call) = nullptr;
   outcome (*bincount)(const executor& settings, const bincount_call& call) = nullptr;

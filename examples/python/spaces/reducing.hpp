@@ -28,24 +28,11 @@ class reductions {
   }
 
  private:
-  using plain = typename reducer<Space>::plain;
-  using relaxed = decltype(std::declval<plain>().relaxed());
-
   template <class Reduction>
   static reducer<Space>& offer(reduction name) {
-    return reducer<Space>::all().emplace_back(reducer<Space>{
-        idx::dlpack_dtype<T>(), idx::dlpack_dtype<Source>(), name, write<Reduction>});
-  }
-
-  template <class Reduction>
-  static void write(typename reducer<Space>::call& c, const idx::detail::selection& chosen,
-                    const idx::detail::tensor& values, bool is_relaxed, bool include_self) {
-    using source = operand<const Source>;
-    if (is_relaxed) {
-      idx::detail::writer<relaxed, T, source, Reduction>{{}, include_self}(c, chosen, values);
-    } else {
-      idx::detail::writer<plain, T, source, Reduction>{{}, include_self}(c, chosen, values);
-    }
+    return reducer<Space>::all().emplace_back(
+        reducer<Space>{idx::dlpack_dtype<T>(), idx::dlpack_dtype<Source>(), name,
+                       reducer<Space>::erased::template of<T, Source, Reduction>()});
   }
 
   static outcome add(const executor& settings, const add_call& call) {

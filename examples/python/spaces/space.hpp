@@ -58,6 +58,9 @@ outcome with_executor(cpu space, const executor& settings, const F& f) {
 }
 #endif
 
+template <class Space>
+using plain_t = decltype(plain_executor(Space{}, std::declval<executor>()));
+
 /// Calls `f` with the executor in its own mode, which only writes tell apart.
 template <class Space, class F>
 outcome with_mode(Space space, const executor& settings, const F& f) {
@@ -73,6 +76,8 @@ struct operand {
   const idx::detail::tensor& elements;
 
   explicit operand(const tensor& given) : elements{given.elements} {}
+  template <class Other>
+  explicit operand(const operand<Other>& other) : elements{other.elements} {}
   friend idx::view<T> to_view(const operand& x) { return idx::detail::typed<T>(x.elements); }
   friend const idx::detail::tensor& erase(const operand& x) { return x.elements; }
 };
@@ -97,6 +102,27 @@ outcome outcome_of(const Call& call) {
     return new_array{idx::to_dlpack(call())};
   }
 }
+
+/// Where a call puts its result of `T`s: in a new array, or in the caller's output.
+template <class T>
+struct result_place {
+  bool has_out;
+  operand<T> out;
+  idx::capacity_options<T> options;
+  idx::read_options<T> filling;
+
+  /// Without an output, `out` is `stand_in` and must not be used.
+  result_place(const output& to, const tensor& stand_in)
+      : has_out{to.out != nullptr},
+        out{has_out ? *to.out : stand_in},
+        options{options_of<T>(to)},
+        filling{options.fill} {}
+
+  template <class Produce, class Into>
+  outcome either(const Produce& produce, const Into& into) const {
+    return has_out ? outcome_of(into) : outcome_of(produce);
+  }
+};
 
 /// What C++ refuses at compile time.
 [[noreturn]] inline void refuse_async(const char* operation) {

@@ -2,19 +2,6 @@
 // assignment needs only their size, and a reduction goes on through the list of reducers.
 #include "spaces/reducers.hpp"
 
-// An operation hands its reduction, and what it has selected, to a writer. This one looks no type
-// up at compile time, which saves an instantiation for each operation, reduction and element type.
-template <idx::executor E, class T, class S>
-struct idx::detail::writer<E, T, S, binding::reducer<binding::here>> {
-  static constexpr bool moves_bits = false;
-  binding::reducer<binding::here> reducer;
-  bool include_self;
-
-  void operator()(call_of<E>& c, const selection& chosen, const tensor& values) const {
-    reducer.write(c, chosen, values, std::same_as<typename E::mode, mode::relaxed>, include_self);
-  }
-};
-
 namespace binding {
 namespace {
 
@@ -23,7 +10,7 @@ struct writer {
   const E& e;
   operand<std::byte> x;
   operand<const std::byte> source;
-  const reducer<here>* reduce;  // null to assign
+  const reducer<here>::erased* reduce;  // null to assign
   idx::reduce_options options;
 
   void operator()(const op::index_put& a) const {
@@ -65,8 +52,9 @@ struct writer {
 }  // namespace
 
 outcome run(here space, const executor& settings, const write_call& call) {
-  const reducer<here>* reduce =
-      call.reduce ? &reducer<here>::find(call.x.dtype, call.source.dtype, *call.reduce) : nullptr;
+  const reducer<here>::erased* reduce =
+      call.reduce ? &reducer<here>::find(call.x.dtype, call.source.dtype, *call.reduce).typed
+                  : nullptr;
   return with_mode(space, settings, [&]<class E>(const E& e) {
     std::visit(writer<E>{e,
                          operand<std::byte>{call.x},

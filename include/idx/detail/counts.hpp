@@ -1,4 +1,4 @@
-// A list of counts, as the compact engine sums it for repeat_interleave and bincount.
+// The compact engine's jobs on a list of counts, for repeat_interleave and bincount.
 #pragma once
 
 #include "addressing.hpp"
@@ -33,6 +33,32 @@ struct counts_job {
     if (value >= 0) return ends != nullptr ? value : plus(value, 1);
     if (ends != nullptr) report(fault{fault_kind::negative_repeat, 0, value, i, 0});
     return 0;
+  }
+};
+
+// Lists, for each place below `capacity`, the element whose repeats cover it, or `left_out`.
+struct repeats_job {
+  const int64_t* ends;  // running totals, or null if every element repeats `each` times
+  int64_t each;
+  int64_t elements;
+  int64_t* owners;
+  int64_t capacity;
+
+  [[nodiscard]] IDX_INLINE int64_t end_of(int64_t element) const {
+    return ends != nullptr ? ends[element] : (element + 1) * each;
+  }
+
+  // The owner of `place`, or `elements` if it has none. It is known not to come before `first`.
+  [[nodiscard]] IDX_INLINE int64_t search(int64_t place, int64_t first = 0) const {
+    for (int64_t last = elements; first < last;) {
+      const int64_t middle = first + (last - first) / 2;
+      if (end_of(middle) <= place) {
+        first = middle + 1;
+      } else {
+        last = middle;
+      }
+    }
+    return first;
   }
 };
 

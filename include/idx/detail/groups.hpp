@@ -47,6 +47,21 @@ struct group_job {
   const byte* if_empty = nullptr;  // one element in host memory for an empty group, or null to keep
 };
 
+// What a weight is kept as, which is how the rules see it.
+template <class Weight>
+struct weighting {
+  using stored = canonical_t<Weight>;
+  using wide = typename traits_of<stored>::accumulator;
+};
+template <>
+struct weighting<void> {
+  using stored = void;
+  using wide = void;
+};
+
+template <class Weight>
+using wide_t = typename weighting<Weight>::wide;
+
 // A fold whose contribution from place k is first multiplied by `weights[k]`.
 template <class Fold>
 struct weighted_fold : Fold {

@@ -40,6 +40,32 @@ struct copy_job {
   }
 };
 
+// to = from, with each dim shifted cyclically by less than its extent.
+struct roll_job {
+  tensor to;
+  tensor from;
+  dims shifts;
+
+  // Each shifted dim cuts the tensor in two. Calls `copy(copy_job)` for each piece.
+  template <class Copy>
+  void for_each_piece(const Copy& copy) const {
+    unsigned cut = 0;
+    for (int d = 0; d < from.rank(); ++d) cut |= (shifts[d] != 0 ? 1U : 0U) << d;
+    for (unsigned wrapped = cut;; wrapped = (wrapped - 1) & cut) {
+      tensor out = to;
+      tensor in = from;
+      for (int d = 0; d < from.rank(); ++d) {
+        const int64_t kept = from.shape[d] - shifts[d];
+        const bool wraps = (wrapped >> d & 1U) != 0;
+        out = wraps ? narrowed(out, d, 0, shifts[d]) : narrowed(out, d, shifts[d], kept);
+        in = wraps ? narrowed(in, d, kept, shifts[d]) : narrowed(in, d, 0, kept);
+      }
+      copy(copy_job{out, in});
+      if (wrapped == 0) return;
+    }
+  }
+};
+
 // One element that kernels can read: a small one travels in their parameters.
 struct constant_item {
   alignas(16) byte near[16] = {};

@@ -55,9 +55,8 @@ void run_group(C& c, const addressing& a, const group_list& out) {
 template <class Fold>
 bool suits_padding(const context& c, const group_job& job, int64_t pitch) {
   const row_geometry& rows = job.rows;
-  // A table of no rows is lowered as one, which must not be read.
-  return rows.positions.size > 1 && rows.outer.size == 1 && rows.inner.rank == 1 &&
-         rows.positions.rank == 1 && rows.inner.size >= 2 * pack_columns<Fold> &&
+  return rows.outer.size == 1 && rows.inner.rank == 1 && rows.positions.rank == 1 &&
+         rows.inner.size >= 2 * pack_columns<Fold> &&
          rows.inner.stride(0, row_geometry::in_table) == rows.item &&
          !is_packed<Fold>(rows, rows.inner) && is_narrow(pitch) &&
          job.list.size >= tuning::least_reads_to_align * rows.positions.size &&

@@ -191,4 +191,8 @@ inline void run_copy(context& c, const copy_job& job) {
   });
 }
 
+inline void run_roll(context& c, const roll_job& job) {
+  job.for_each_piece([&](const copy_job& piece) { run_copy(c, piece); });
+}
+
 }  // namespace idx::detail::host

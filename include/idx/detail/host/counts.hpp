@@ -26,7 +26,7 @@ inline int64_t join_counts(const context& c, const counts_job& job, range block,
     for (int64_t i = 0; i < count; ++i) ends[block.begin + i] = total += values[i];
     return total;
   }
-  return dispatch(c.level, [=, sums = job.ends != nullptr](auto /*isa*/) IDX_MELT {
+  return dispatch(c.level, [=, sums = job.ends != nullptr](any_isa) IDX_MELT {
     int64_t sum = total;
     int64_t bound = total;
     vector_for<32>(count, [&](int64_t i) IDX_MELT {
@@ -58,20 +58,20 @@ inline void run_counts(context& c, const counts_job& job, int64_t* count) {
   c.post_count(before[parts], count);
 }
 
-// For each place below `capacity`, the element whose repeats cover it. `ends` holds their running
-// totals.
-inline void list_repeats(const context& c, const int64_t* ends, int64_t elements, int64_t* owners,
-                         int64_t capacity) {
-  const int64_t covered = elements > 0 ? lesser(ends[elements - 1], capacity) : 0;
-  c.split(capacity, work_per_index + 8 * elements / greater(capacity, 1), [=](range part) {
-    std::fill(owners + std::clamp(covered, part.begin, part.end), owners + part.end, left_out);
-    if (part.begin >= covered) return;
-    int64_t owner = std::upper_bound(ends, ends + elements, part.begin) - ends;
+inline void run_repeats(const context& c, const repeats_job& given) {
+  const int64_t total = given.elements > 0 ? given.end_of(given.elements - 1) : 0;
+  const int64_t work = work_per_index + 8 * given.elements / greater(given.capacity, 1);
+  c.split(given.capacity, work, [&](range part) {
+    const repeats_job job = given;  // which no store can change
+    int64_t* const owners = job.owners;
+    std::fill(owners + std::clamp(total, part.begin, part.end), owners + part.end, left_out);
+    if (part.begin >= total) return;
+    int64_t owner = job.search(part.begin);
     // Each element marks where it begins, over any that have no repeats, and the marks spread.
-    for_each_block({part.begin, lesser(part.end, covered)}, [&](range block) {
+    for_each_block({part.begin, lesser(part.end, total)}, [&](range block) {
       std::fill(owners + block.begin, owners + block.end, owner);
       int64_t next = owner;
-      for (; ends[next] < block.end; ++next) owners[ends[next]] = next + 1;
+      for (int64_t end = 0; (end = job.end_of(next)) < block.end;) owners[end] = ++next;
       for (int64_t place = block.begin, last = 0; place < block.end; ++place) {
         owners[place] = last = greater(last, owners[place]);
       }

@@ -1,7 +1,7 @@
 // The compact engine's second pass: from a bitmap to coordinates, or to moved elements.
 #pragma once
 
-#include "movers.hpp"
+#include "copy.hpp"
 
 namespace idx::detail::host {
 
@@ -46,7 +46,7 @@ void split_off_coordinate(isa level, uint32_t* positions, int64_t count, int64_t
   const auto size = static_cast<uint32_t>(extent);
   const int shift = 31 + bit_width(size - 1);
   const auto reciprocal = static_cast<uint32_t>(((uint64_t{1} << shift) + size - 1) / size);
-  dispatch(level, [=](auto /*isa*/) IDX_MELT {
+  dispatch(level, [=](any_isa) IDX_MELT {
     vector_for(count, [=](int64_t i) IDX_MELT {
       const auto quotient = static_cast<uint32_t>(uint64_t{positions[i]} * reciprocal >> shift);
       column[i] = static_cast<Index>(positions[i] - quotient * size);
@@ -66,7 +66,7 @@ void write_narrow_coordinates(isa level, const coordinates_job& job, uint32_t* p
     if (d > 0) {
       split_off_coordinate(level, positions, count, job.extents[d].value, column);
     } else {
-      dispatch(level, [=](auto /*isa*/) IDX_MELT {
+      dispatch(level, [=](any_isa) IDX_MELT {
         vector_for(count,
                    [=](int64_t i) IDX_MELT { column[i] = static_cast<Index>(positions[i]); });
       });
@@ -150,6 +150,13 @@ inline void run_transfer(context& c, const bitmap& ones, const transfer_job& job
     }
     for_each_listing<int64_t>(c.level, ones.words, chunk, move);
   });
+}
+
+// Fills the rows of an output from the true count onwards.
+inline void run_pad(context& c, const tensor& out, const bitmap& ones, const tensor& fill) {
+  if (out.size() == 0 || *ones.total >= out.shape[0]) return;
+  const tensor rest = narrowed(out, 0, *ones.total, out.shape[0] - *ones.total);
+  run_copy(c, copy_job{rest, repeated(fill, rest.shape)});
 }
 
 }  // namespace idx::detail::host

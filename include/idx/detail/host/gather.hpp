@@ -1,6 +1,7 @@
 // The gather engine: each task reads blocks of slots, and moves their rows strip by strip.
 #pragma once
 
+#include "../packed_table.hpp"
 #include "copy.hpp"
 #include "slot_reader.hpp"
 #include "strips.hpp"
@@ -115,25 +116,11 @@ inline bool repays_packing(const addressing& a) {
          a.positions.size * a.inner.size * a.item >= near_bytes;
 }
 
-inline addressing with_packed_table(context& c, const addressing& a) {
-  tensor table{a.table, a.item, {}, {}};
-  for (int d = a.slots.rank - 1; d >= 0; --d) table.add_dim(a.slots.extent(d), a.slots.stride(d));
-  for (int d = a.inner.rank - 1; d >= 0; --d) table.add_dim(a.inner.extent(d), a.inner.stride(d));
-  addressing packed = a;
-  packed.table = c.scratch_for<byte>(table.size(), a.item);
-  run_copy(c, copy_job{dense(packed.table, a.item, table.shape), table});
-  packed.inner = {};
-  for (int d = 0; d < a.inner.rank; ++d) {
-    packed.inner.wrap(a.inner.extent(d),
-                      {{packed.inner.size * a.item, a.inner.stride(d, addressing::in_dense)}});
-  }
-  packed.slots = {};
-  packed.slots.wrap(a.slots.size, {{a.inner.size * a.item}});
-  return packed;
-}
-
 inline void run_gather(context& c, const addressing& a, const constant_item& fill) {
-  repays_packing(a) ? gather_rows(c, with_packed_table(c, a), fill) : gather_rows(c, a, fill);
+  if (!repays_packing(a)) return gather_rows(c, a, fill);
+  addressing packed = a;
+  pack_table(c, packed);
+  gather_rows(c, packed, fill);
 }
 
 }  // namespace idx::detail::host

@@ -32,6 +32,13 @@ struct isa_tag {
   static constexpr int64_t vector_bytes = 16 << static_cast<int>(Level);
 };
 
+// The parameter of a kernel that is the same code for every instruction set. Unlike `auto`, it has
+// the compiler work through that code once.
+struct any_isa {
+  template <isa Level>
+  any_isa(isa_tag<Level> /*tag*/) {}
+};
+
 inline isa best_isa() {
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__)
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return isa::baseline;

@@ -1,8 +1,9 @@
 // The compact engine's first pass: a bit for each element that passes a test, and their counts.
 #pragma once
 
+#include "../row_counts.hpp"
+#include "copy.hpp"
 #include "mark_permuted.hpp"
-#include "movers.hpp"
 
 namespace idx::detail::host {
 
@@ -82,7 +83,7 @@ class marking {
   const int64_t* recount(const uint64_t* words) {
     return total([&](int64_t chunk) {
       const range own{chunk * chunk_ / 64, divide_up(lesser((chunk + 1) * chunk_, size()), 64)};
-      return dispatch<isa::avx2>(c_.level, [=](auto /*isa*/) IDX_MELT {
+      return dispatch<isa::avx2>(c_.level, [=](any_isa) IDX_MELT {
         int64_t ones = 0;
         for (int64_t w = own.begin; w < own.end; ++w) ones += count_ones(words[w]);
         return ones;
@@ -155,14 +156,14 @@ bitmap run_mark(context& c, const tensor& x, const Test& test, int64_t* count) {
 }
 
 // Stores the number of ones in each `length` bits.
-inline void count_short_rows(const context& c, const bitmap& ones, int64_t length,
-                             const tensor& out) {
+inline void run_count_rows(context& c, const bitmap& ones, int64_t length, const tensor& out) {
+  if (length > count_rows::piece) return count_in_pieces(c, ones, length, out);
   const layout<1> walk = row_major_walk(out);
   c.split(walk.size, 16 + length / 8, [&](range part) {
     for_each_line(walk, part, [&](offsets<1> start, int64_t done, int64_t rows) {
       const stepped counts{out.data + start[0], walk.stride(0)};
       const int64_t first = (part.begin + done) * length;
-      dispatch<isa::avx2>(c.level, [=, words = ones.words](auto /*isa*/) IDX_MELT {
+      dispatch<isa::avx2>(c.level, [=, words = ones.words](any_isa) IDX_MELT {
         for (int64_t i = 0; i < rows; ++i) {
           store(counts[i], ones_between(words, first + i * length, first + (i + 1) * length));
         }

@@ -4,7 +4,9 @@
 #include "fold_traits.hpp"
 #include "strips.hpp"
 
-namespace idx::detail::host {  // Up to `run_length` rows for one slot.
+namespace idx::detail::host {
+
+// Up to `run_length` rows for one slot.
 struct run {
   int64_t target;   // the slot's offset in the table
   int64_t partial;  // the row of partial results that takes this run's, or -1 if it is the only run

@@ -47,7 +47,7 @@ class softmax_by_tiles {
 
   [[gnu::noinline]] void process(const place_span& span, int64_t column, sweep what,
                                  summary& known) const {
-    dispatch(c_.level, [job = job_, &span, column, what, &known](auto /*isa*/)
+    dispatch(c_.level, [job = job_, &span, column, what, &known](any_isa)
                            IDX_MELT { tile::process(job, span, column, what, known); });
   }
 

@@ -22,7 +22,7 @@ struct place_span {  // NOLINT(*-member-init)
     const int64_t first = places.begin;
     const int64_t wanted = 2 * places.size() + spare;
     const int64_t count = lesser(wanted, list.offsets[list.groups] - first);
-    dispatch(level, [=, to = +rows, positions = list.positions](auto /*isa*/) IDX_MELT {
+    dispatch(level, [=, to = +rows, positions = list.positions](any_isa) IDX_MELT {
       if (positions == nullptr) {
         return vector_for(count, [=](int64_t k) IDX_MELT { to[k] = (first + k) * row_bytes; });
       }

@@ -8,11 +8,11 @@
 #include <new>
 #include <vector>
 
-#include "../keys.hpp"
-#include "../options.hpp"
-#include "groups.hpp"
-#include "jobs.hpp"
-#include "shapes.hpp"
+#include "../../keys.hpp"
+#include "../../options.hpp"
+#include "../groups.hpp"
+#include "../jobs.hpp"
+#include "../shapes.hpp"
 
 namespace idx::detail {
 
@@ -44,14 +44,7 @@ class call : public Context {
   }
 
   // Every argument that is read passes here, before `result`, and is then safe from the writes.
-  tensor input(const tensor& t) {
-    if (t.where == residence::immediate) return t;
-    this->admit(t);
-    if (!given_ || !overlap(written_, footprint(t))) return t;
-    if (in_place_) return snapshot(t);
-    staged_ = true;
-    return t;
-  }
+  tensor input(const tensor& t) { return needs_snapshot(t) ? snapshot(t) : t; }
 
   template <tensor_like X>
   tensor input(const X& x) {
@@ -110,7 +103,8 @@ class call : public Context {
   // Gives a true count that the shapes alone decide.
   void announce(int64_t value, int64_t* count) {
     known_count_ = value;
-    if (count != nullptr) run_copy(*this, copy_job{dense(count, 8, {}), immediate(&value, 8)});
+    if (count == nullptr) return;
+    run_plain_copy(*this, copy_job{dense(count, 8, {}), immediate(&value, 8)});
   }
 
   int64_t true_count() { return known_count_ ? *known_count_ : this->fetch(); }
@@ -158,9 +152,9 @@ class call : public Context {
     return this->settings.bounds.value_or(usual);
   }
 
-  void complete() {
+  // An output that overlaps an input gets the result only now.
+  void unstage() {
     if (stage_) run_copy(*this, copy_job{target_, *stage_});
-    this->finish();
   }
 
   template <class T, class Space>
@@ -169,12 +163,31 @@ class call : public Context {
   }
 
  private:
-  tensor snapshot(const tensor& t) {
-    tensor distinct = t;
-    for (int d = 0; d < t.rank(); ++d) {
-      if (t.strides[d] == 0) distinct.shape[d] = 1;
+  [[gnu::noinline]] bool needs_snapshot(const tensor& t) {
+    if (t.where == residence::immediate) return false;
+    this->admit(t);
+    if (!given_ || !overlap(written_, footprint(t))) return false;
+    staged_ = !in_place_;
+    return in_place_;
+  }
+
+  // The copy keeps the order and direction of the dims in memory, so both sides run forwards.
+  [[gnu::cold, gnu::noinline]] tensor snapshot(const tensor& given) {
+    tensor t = given;
+    tensor copy = given;
+    int64_t bytes = t.item;
+    int64_t origin = 0;
+    for (const int64_t dim : memory_order(t)) {
+      const int d = static_cast<int>(dim);
+      if (t.strides[d] == 0) t.shape[d] = 1;
+      copy.strides[d] = t.strides[d] > 0 ? bytes : t.strides[d] < 0 ? -bytes : 0;
+      if (t.strides[d] < 0) origin += (t.shape[d] - 1) * bytes;
+      bytes *= t.shape[d];
     }
-    return broadcast_to(this->operation, packed(distinct), t.shape);
+    copy.data = this->scratch(bytes) + origin;
+    copy.where = residence::unknown;
+    run_plain_copy(*this, copy_job{{copy.data, t.item, t.shape, copy.strides}, t});
+    return copy;
   }
 
   tensor target_;
@@ -220,7 +233,7 @@ void modify(const E& executor, const char* operation, X& x, Body body) {
   run(executor, operation, [&](call_of<E>& c) {
     c.write_to(writable<E>(x));
     body(c);
-    c.complete();
+    c.finish();
   });
 }
 
@@ -230,7 +243,7 @@ array<T, typename E::space> produce(const E& executor, const char* operation, Bo
   return run(executor, operation, [&](call_of<E>& c) {
     c.result_type(sizeof(T), alignof(T));
     body(c);
-    c.complete();
+    c.finish();
     return c.template release<T, typename E::space>();
   });
 }
@@ -248,7 +261,8 @@ auto produce_into(const E& executor, const char* operation, Out& out, Body body)
   return run(executor, operation, [&](call_of<E>& c) {
     c.output_to(writable<E>(out));
     body(c);
-    c.complete();
+    c.unstage();
+    c.finish();
     if constexpr (Counted && E::waits) return c.true_count();
   });
 }

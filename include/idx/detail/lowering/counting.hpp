@@ -1,55 +1,10 @@
 // Lowering of repeat_interleave and bincount.
 #pragma once
 
-#include "counts.hpp"
+#include "../counts.hpp"
 #include "selections.hpp"
 
 namespace idx::detail {
-
-// For each place in the output, the element whose repeats cover it.
-struct list_owners {
-  const int64_t* ends;  // running totals, or null if every element repeats `each` times
-  int64_t each;
-  int64_t elements;
-  int64_t* owners;
-  int64_t capacity;
-  int64_t span;  // places a task
-
-  [[nodiscard]] IDX_INLINE int64_t end_of(int64_t element) const {
-    return ends != nullptr ? ends[element] : (element + 1) * each;
-  }
-
-  template <class Report>
-  IDX_INLINE void operator()(int64_t task, const Report& /*report*/) const {
-    int64_t owner = 0;
-    for (int64_t place = task * span; place < lesser((task + 1) * span, capacity); ++place) {
-      if (owner < elements && end_of(owner) <= place) ++owner;
-      if (owner < elements && end_of(owner) <= place) {
-        for (int64_t last = elements; owner < last;) {
-          const int64_t middle = owner + (last - owner) / 2;
-          if (end_of(middle) <= place) {
-            owner = middle + 1;
-          } else {
-            last = middle;
-          }
-        }
-      }
-      owners[place] = owner < elements ? owner : left_out;
-    }
-  }
-};
-
-template <class Call>
-void find_owners(Call& c, const int64_t* ends, int64_t each, int64_t elements, const tensor& out) {
-  if constexpr (Call::is_host) {
-    auto* owners = reinterpret_cast<int64_t*>(out.data);
-    if (ends != nullptr) return list_repeats(c, ends, elements, owners, out.size());
-  }
-  const int64_t span = Call::is_host ? 256 : 4;
-  run_each(
-      c, divide_up(out.size(), span),
-      list_owners{ends, each, elements, reinterpret_cast<int64_t*>(out.data), out.size(), span});
-}
 
 // Running totals of `elements` counts, given one by one or once for all.
 template <class Call>
@@ -120,7 +75,8 @@ class repetition {
   void gather(const int64_t* ends, int64_t each, int64_t length, const tensor& fill) {
     const tensor owners =
         dense(c_.scratch(checked_size(c_.operation, {length}, 8) * 8), 8, {length});
-    find_owners(c_, ends, each, elements(), owners);
+    run_repeats(
+        c_, repeats_job{ends, each, elements(), reinterpret_cast<int64_t*>(owners.data), length});
     const index_view index{owners, true};
     read(c_,
          flat_ ? select_flat(x_, index, bounds::skip)
@@ -154,7 +110,8 @@ void repeat_positions(Call& c, const index_view& repeats, int64_t* count) {
   const tensor out = c.result({c.capacity()});
   const bool direct = is_row_major(out);
   const tensor owners = direct ? out : dense(c.scratch(out.size() * 8), 8, out.shape);
-  find_owners(c, ends, 0, given.size(), owners);
+  run_repeats(
+      c, repeats_job{ends, 0, given.size(), reinterpret_cast<int64_t*>(owners.data), out.size()});
   if (!direct) run_copy(c, copy_job{out, owners});
 }
 

@@ -1,7 +1,7 @@
 // Lowering onto the compact engine: nonzero, counts, and selection by a mask.
 #pragma once
 
-#include "atomics.hpp"
+#include "../row_counts.hpp"
 #include "call.hpp"
 
 namespace idx::detail {
@@ -28,55 +28,6 @@ auto test_of(const Predicate& accepts) {
     return predicate_test<T, callable_in<typename E::space, std::decay_t<Predicate>, bool>>{
         {accepts}};
   }
-}
-
-// Fills the rows of an output from the true count onwards.
-struct pad_rows {
-  static constexpr int64_t most_tasks = 1 << 18;
-  byte* out;
-  const int64_t* total;
-  int64_t capacity;
-  int64_t tasks;
-  int64_t item;
-  int64_t word;
-  layout<1> walk;  // rows innermost
-  constant_item fill;
-
-  template <class Report>
-  IDX_INLINE void operator()(int64_t task, const Report& /*report*/) const {
-    for (int64_t row = lesser(*total, capacity) + task; row < capacity; row += tasks) pad(row);
-  }
-
-  IDX_INLINE void pad(int64_t row) const {
-    for (int64_t i = row; i < walk.size; i += capacity) {
-      byte* element = out + walk.at(i)[0];
-      for (int64_t b = 0; b < item; b += word) {
-        if (word == 4) {
-          store(element + b, load<uint32_t>(fill.get() + b));
-        } else {
-          element[b] = fill.get()[b];
-        }
-      }
-    }
-  }
-};
-
-template <class Call>
-void pad(Call& c, const tensor& out, const bitmap& ones, const tensor& fill) {
-  if (out.size() == 0) return;
-  if constexpr (Call::is_host) {  // the count is at hand, so the rest is a plain fill
-    if (*ones.total >= out.shape[0]) return;
-    const tensor rest = narrowed(out, 0, *ones.total, out.shape[0] - *ones.total);
-    return run_copy(c, copy_job{rest, repeated(fill, rest.shape)});
-  }
-  layout<1> walk;
-  for (int d = 0; d < out.rank(); ++d) walk.wrap(out.shape[d], {{out.strides[d]}});
-  const bool whole_words =
-      word_size(address_of(out.data) | static_cast<uint64_t>(out.item) | walk.stride_bits(0)) >= 4;
-  const int64_t tasks = lesser(out.shape[0], pad_rows::most_tasks);
-  run_each(c, tasks,
-           pad_rows{out.data, ones.total, out.shape[0], tasks, out.item, whole_words ? 4 : 1, walk,
-                    c.constant(fill)});
 }
 
 template <class Index, class Call>
@@ -107,7 +58,7 @@ void find_up_to(Call& c, const tensor& x, const Test& test, int64_t capacity,
   const tensor out = c.result({capacity, x.rank()});
   const bitmap ones = run_mark(c, x, test, c.counter(options.count));
   run_coordinates(c, ones, coordinates_job{out, x.shape});
-  pad(c, out, ones, fill);
+  run_pad(c, out, ones, fill);
 }
 
 // The elements of `x` where `judged`, of the same shape, passes the test.
@@ -117,7 +68,7 @@ void select_marked(Call& c, const tensor& x, const tensor& judged, const Test& t
   const bitmap ones = run_mark(c, judged, test, count);
   const tensor out = c.result({c.capacity()});
   run_transfer(c, ones, transfer_job{x, out, true});
-  if (c.has_output()) pad(c, out, ones, fill);
+  if (c.has_output()) run_pad(c, out, ones, fill);
 }
 
 template <executor E, class X, class Selector>
@@ -135,25 +86,6 @@ void select_where(call_of<E>& c, const X& given, const Selector& selector,
     select_marked(c, x, x, test_of<E, X>(selector), fill, count);
   }
 }
-
-// Adds up the ones in each row of a bitmap, a piece of a row at a time.
-struct count_rows {
-  static constexpr int64_t piece = 2048;
-  const uint64_t* words;
-  int64_t length;
-  int64_t pieces;
-  byte* out;
-  layout<1> walk;
-
-  template <class Report>
-  IDX_INLINE void operator()(int64_t task, const Report& /*report*/) const {
-    const int64_t row = task / pieces;
-    const int64_t begin = row * length + (task - row * pieces) * piece;
-    const int64_t end = lesser(begin + piece, (row + 1) * length);
-    const atomic_word<8> ones = ones_between(words, begin, end);
-    atomic_add(reinterpret_cast<atomic_word<8>*>(out + walk.at(row)[0]), ones);
-  }
-};
 
 // Appends the dims in `set` in memory order, since a count does not depend on the order.
 inline void append_in_memory_order(tensor& walked, const tensor& x, unsigned set) {
@@ -183,19 +115,22 @@ void count_along(Call& c, const tensor& x, const dims& list, const Test& test) {
   const tensor out = c.result(walked.shape);
   if (out.size() == 1) return count_all(c, x, test, reinterpret_cast<int64_t*>(out.data));
   append_in_memory_order(walked, x, reduced);
-  const int64_t length = x.size() > 0 ? x.size() / out.size() : 0;
-  if constexpr (Call::is_host) {
-    if (length > 0 && length <= count_rows::piece) {
-      return count_short_rows(c, run_mark(c, walked, test, nullptr), length, out);
-    }
-  }
-  static constexpr int64_t zero = 0;
-  run_copy(c, copy_job{out, repeated(immediate(&zero, 8), out.shape)});
-  if (length == 0) return;
-  const int64_t pieces = divide_up(length, count_rows::piece);
-  const bitmap ones = run_mark(c, walked, test, nullptr);
-  run_each(c, out.size() * pieces,
-           count_rows{ones.words, length, pieces, out.data, row_major_walk(out)});
+  if (x.size() == 0) return fill_with_zeros(c, out);
+  run_count_rows(c, run_mark(c, walked, test, nullptr), x.size() / out.size(), out);
+}
+
+template <class Call>
+void fill_where(Call& c, const tensor& mask, const tensor& value) {
+  const dims& shape = c.target().shape;
+  const tensor where = broadcast_to(c.operation, mask, shape);
+  const tensor one = broadcast_to(c.operation, value, {});
+  run_copy(c, copy_job{c.target(), repeated(one, shape), &where});
+}
+
+template <class Call>
+void spread_where(Call& c, const tensor& mask, const tensor& source) {
+  const tensor where = broadcast_to(c.operation, mask, c.target().shape);
+  run_transfer(c, run_mark(c, where, mask_test, nullptr), transfer_job{c.target(), source, false});
 }
 
 }  // namespace idx::detail

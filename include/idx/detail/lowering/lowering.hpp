@@ -1,7 +1,7 @@
 // From a selection to an addressing.
 #pragma once
 
-#include "groups.hpp"
+#include "../groups.hpp"
 
 namespace idx::detail {
 
@@ -65,12 +65,15 @@ class lowering {
     for (size_t k = 0; k < a_.keys.size(); ++k) {
       *last++ = {absolute(chosen_.subscripts[k].along.stride(0)), static_cast<int>(k)};
     }
+    dims multipliers;
     for (int d = 0; d < table_.rank(); ++d) {
       if (is_batch(d)) *last++ = {absolute(table_.strides[d]), ~d};
+      multipliers.push_back(0);
     }
-    dims multipliers = repeated(table_, table_.shape).strides;
     for (factor* next = order; next != last; ++next) {
-      std::iter_swap(next, std::min_element(next, last));
+      for (factor* later = next + 1; later != last; ++later) {
+        if (*later < *next) std::swap(*next, *later);
+      }
       if (const int which = next->which; which >= 0) {
         const auto k = static_cast<size_t>(which);
         a_.keys[k].multiplier = a_.slots.size;

@@ -5,21 +5,6 @@
 
 namespace idx::detail {
 
-// What a weight is kept as, which is how the rules see it.
-template <class Weight>
-struct weighting {
-  using stored = canonical_t<Weight>;
-  using wide = typename traits_of<stored>::accumulator;
-};
-template <>
-struct weighting<void> {
-  using stored = void;
-  using wide = void;
-};
-
-template <class Weight>
-using wide_t = typename weighting<Weight>::wide;
-
 // By place, each edge's source row and its weight.
 struct grouped_edges {
   group_list list;

@@ -1,7 +1,7 @@
 // The shape rules of the PyTorch-named operations: each gives a selection and a source to match.
 #pragma once
 
-#include "access.hpp"
+#include "writer.hpp"
 
 namespace idx::detail {
 

@@ -1,8 +1,8 @@
 // Lowering of softmax, log-softmax and logsumexp by group.
 #pragma once
 
+#include "../softmax_job.hpp"
 #include "per_group.hpp"
-#include "softmax_job.hpp"
 
 namespace idx::detail {
 

@@ -120,10 +120,10 @@ using spare_selection = short_list<selection, 1>;
 // `given` itself, or if it has stand-ins a settled copy in `spare`.
 template <class Call>
 const selection& settled(Call& c, const selection& given, spare_selection& spare) {
-  if (std::none_of(given.subscripts.begin(), given.subscripts.end(),
-                   [](const subscript& s) { return is_stand_in(s.index); })) {
-    return given;  // NOLINT(bugprone-return-const-ref-from-parameter): callers name theirs
-  }
+  bool has_stand_ins = false;
+  for (const subscript& s : given.subscripts) has_stand_ins = has_stand_ins || is_stand_in(s.index);
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers name theirs
+  if (!has_stand_ins) return given;
   for (subscript& s : spare.emplace_back(given).subscripts) settle(c, s.index, s.rule);
   return spare[0];
 }

@@ -1,16 +1,16 @@
 // Lowering of gather_reduce, for edges that are given with the call or held by a grouping.
 #pragma once
 
-#include "../grouping.hpp"
+#include "group_store.hpp"
 
 namespace idx::detail {
 
-template <class X>
-inline constexpr bool is_edge_set = false;
+// The edges of a grouping that was made with weights of type `Weight`.
 template <class Weight>
-inline constexpr bool is_edge_set<edges<Weight>> = true;
-template <class Space, class Weight>
-inline constexpr bool is_edge_set<grouping<Space, Weight>> = true;
+struct held_edges {
+  const group_store& store;
+  bool on_host;
+};
 
 // The destination: the call's own if it writes in place, or else a result of so many rows.
 template <class Call>
@@ -34,13 +34,13 @@ void gather_along(call_of<E>& c, const tensor& x, const edges<Weight>& along,
   how.template group_and_reduce<Weight>(c, out, x, list, list.read_sources());
 }
 
-template <executor E, class T, class Source, class R, class Space, class Weight>
-void gather_along(call_of<E>& c, const tensor& x, const grouping<Space, Weight>& along,
+template <executor E, class T, class Source, class R, class Weight>
+void gather_along(call_of<E>& c, const tensor& x, const held_edges<Weight>& along,
                   std::optional<int64_t> rows, const gatherer<E, T, Source, R>& how) {
   static_assert(std::same_as<wide_t<Weight>, weight_for<T, Weight>>,
                 "idx: a grouping's weights must accumulate in the same type as the destination");
-  const group_store& held = along.store();
-  c.input(static_cast<index_view>(along));
+  const group_store& held = along.store;
+  c.input(held.index(along.on_host));
   if (!held.source_rows) fail<value_error>(c.operation, "the grouping was not made from edges");
   if (rows_in(c, x) < *held.source_rows) {
     c.refuse("the grouping reads ", *held.source_rows, " rows, which shape ", x.shape, " lacks");

@@ -1,7 +1,7 @@
 // Lowering of embedding_bag and the embedding gradients.
 #pragma once
 
-#include "../grouping.hpp"
+#include "gathering.hpp"
 
 namespace idx::detail {
 

@@ -1,8 +1,8 @@
 // NumPy's subscript rules: from keys to a selection.
 #pragma once
 
-#include "access.hpp"
 #include "mask_keys.hpp"
+#include "writer.hpp"
 
 namespace idx::detail {
 
@@ -238,7 +238,11 @@ void write_keys(Call& c, key_span list, const tensor& values, const Writer& writ
   const selection& chosen = c.waits || !parsed.has_masks()
                                 ? parsed.finish()
                                 : parsed.finish_padded(values, false, nullptr);
-  write(c, chosen, broadcast_values(c.operation, values, chosen.table.shape));
+  const tensor stretched = broadcast_values(c.operation, values, chosen.table.shape);
+  if constexpr (Writer::moves_bits) {
+    if (chosen.subscripts.empty()) return run_copy(c, copy_job{chosen.table, stretched});
+  }
+  write(c, chosen, stretched);
 }
 
 }  // namespace idx::detail

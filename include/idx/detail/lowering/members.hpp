@@ -1,9 +1,9 @@
 // From any way of giving groups to a group_list: an index, segments, or a prepared grouping.
 #pragma once
 
-#include "../segments.hpp"
-#include "counts.hpp"
-#include "selections.hpp"
+#include "../../segments.hpp"
+#include "../counts.hpp"
+#include "flat_index.hpp"
 
 namespace idx::detail {
 
@@ -15,48 +15,6 @@ struct membership {
   membership(const index_view& index, int64_t count)
       : kind{division::index}, values{index}, groups{count} {}
   membership(const segments& given) : kind{given.kind}, values{given.values} {}
-};
-
-// An index as a kernel reads it, by row-major position.
-struct flat_index {
-  const byte* data;
-  int64_t stride;
-  index_type type;
-  axis_rule rule;
-  bool names_rows = false;     // its faults are told from those of the targets, and come after them
-  int64_t padding = left_out;  // a place that is left out too
-
-  template <class Call>
-  static flat_index of(Call& c, index_view index, int64_t size, bounds mode) {
-    axis_rule rule{size, mode, index.is_signed(), false, 0};
-    settle(c, index, rule);
-    const tensor line = reshaped(c, index.tensor(), {index.tensor().size()});
-    return {line.data, line.strides[0], index_type::of(index), rule};
-  }
-
-  [[nodiscard]] bool may_leave_out() const {
-    return padding != left_out || rule.mode == bounds::pad || rule.mode == bounds::skip;
-  }
-
-  // Negative for what is left out or out of range.
-  [[nodiscard]] IDX_INLINE int32_t at(int64_t position) const {
-    return static_cast<int32_t>(rule.place(type.read(data + position * stride)));
-  }
-
-  // A place, or `left_out`.
-  template <class Report>
-  [[nodiscard]] IDX_INLINE int32_t checked(int64_t position, const Report& report) const {
-    const int32_t place = at(position);
-    if (place == out_of_range) {
-      fault f = rule.fault_of(type.read(data + position * stride), position);
-      if (names_rows) {
-        f.kind = rule.is_signed ? fault_kind::signed_source : fault_kind::unsigned_source;
-        f.axis = 1;
-      }
-      report(f);
-    }
-    return place < 0 || place == padding ? static_cast<int32_t>(left_out) : place;
-  }
 };
 
 // Writes each position's group, or only strikes out the positions that the index leaves out.
@@ -260,7 +218,11 @@ template <class Call, class Fold>
 void reduce_groups(Call& c, const tensor& out, const tensor& x, int dim, const group_list& list,
                    const int32_t* sources, const Fold& fold, const void* if_empty) {
   if (out.size() == 0 || list.groups == 0) return;
-  const index_view unread{repeated(x, {greater(x.shape[dim], 1)}), true};
+  if (x.shape[dim] == 0) {
+    if (if_empty == nullptr) return;
+    return run_plain_copy(c, copy_job{out, repeated(immediate(if_empty, out.item), out.shape)});
+  }
+  const index_view unread{repeated(x, {x.shape[dim]}), true};
   const selection chosen = select_rows(c.operation, out, dim, unread, bounds::skip);
   const lowering lowered{chosen, x, true};
   const group_job job{lowered.result(), list, sources, static_cast<const byte*>(if_empty)};

@@ -136,7 +136,7 @@ struct group_store : grouped_edges {
       fill();
       if (does_more_than_sort) empty_groups{list, true}.run(c);
     }
-    c.complete();
+    c.finish();
   }
 };
 

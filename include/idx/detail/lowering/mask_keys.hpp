@@ -1,7 +1,7 @@
 // Masks among a subscript's keys, turned into the index arrays that they stand for.
 #pragma once
 
-#include "addressing.hpp"
+#include "../addressing.hpp"
 #include "compaction.hpp"
 
 namespace idx::detail {
