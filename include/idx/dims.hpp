@@ -21,7 +21,7 @@ class dims {
   dims& operator=(const dims& other) {  // NOLINT(bugprone-unhandled-self-assignment)
     size_ = other.size_;
     for (int i = 0; i < usual_rank; ++i) items_[i] = other.items_[i];
-    for (int i = usual_rank; i < size_; ++i) items_[i] = other.items_[i];
+    if (size_ > usual_rank) copy_rest(other);
     return *this;
   }
 
@@ -49,11 +49,17 @@ class dims {
   std::int64_t& operator[](int i) { return items_[i]; }
 
   friend bool operator==(const dims& a, const dims& b) {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+    int same = 0;  // std::equal would call memcmp
+    while (same < a.size_ && same < b.size_ && a[same] == b[same]) ++same;
+    return same == a.size_ && same == b.size_;
   }
 
  private:
   static constexpr int usual_rank = 4;
+
+  [[gnu::noinline]] void copy_rest(const dims& other) {
+    for (int i = usual_rank; i < size_; ++i) items_[i] = other.items_[i];
+  }
 
   int size_ = 0;
   std::int64_t items_[max_rank];

@@ -103,10 +103,9 @@ struct subscript {
   axis_rule rule;
 
   subscript(const index_view& values, int end_dim, const layout<1>& walk, int axis, bounds mode)
-      : index{values},
-        end{end_dim},
-        along{walk},
-        rule{walk.size, mode, values.is_signed(), false, axis} {}
+      : index{values}, end{end_dim}, rule{walk.size, mode, values.is_signed(), false, axis} {
+    along.wrap(walk);  // a copy would move every unused axis too
+  }
 };
 
 inline layout<1> axis_walk(const tensor& t, int dim) {
@@ -164,7 +163,10 @@ struct addressing : row_geometry {
   const group_list* prepared = nullptr;
 
   [[nodiscard]] bool can_fail() const {
-    return std::any_of(keys.begin(), keys.end(), [](auto& key) { return key.rule.can_fail(); });
+    for (const lowered_key& key : keys) {
+      if (key.rule.can_fail()) return true;
+    }
+    return false;
   }
 };
 

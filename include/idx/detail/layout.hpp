@@ -96,20 +96,13 @@ struct layout {
 
   // Adds a dimension outside all that are there.
   void wrap(int64_t extent, const offsets<Operands>& stride) {
-    if (extent == 1 || size == 0) return;
-    if (size == 1 || extent == 0) {
-      rank = 1;
-      axes[0] = {{extent, 0, 0, 0}, stride};
-    } else if (axis& last = axes[rank - 1]; continues(last, stride)) {
-      last.extent.value *= extent;
-    } else {
-      last.extent = divisor::of(last.extent.value);
-      axes[rank++] = {{extent, 0, 0, 0}, stride};
-    }
-    size *= extent;
+    if (size != 1) return wrap_outside(extent, stride);
+    if (extent == 1) return;
+    size = axes[0].extent.value = extent;
+    axes[0].stride = stride;
   }
 
-  void wrap(const layout& outer, int from_axis = 0) {
+  [[gnu::noinline]] void wrap(const layout& outer, int from_axis = 0) {
     for (int d = from_axis; d < outer.rank; ++d) wrap(outer.extent(d), outer.axes[d].stride);
   }
 
@@ -153,6 +146,20 @@ struct layout {
     }
     for (int k = 0; k < Operands; ++k) result.of[k] += position * stride(rank - 1, k);
     return result;
+  }
+
+  [[gnu::noinline]] void wrap_outside(int64_t extent, const offsets<Operands>& stride) {
+    if (extent == 1 || size == 0) return;
+    if (extent == 0) {
+      rank = 1;
+      axes[0] = {{extent, 0, 0, 0}, stride};
+    } else if (axis& last = axes[rank - 1]; continues(last, stride)) {
+      last.extent.value *= extent;
+    } else {
+      last.extent = divisor::of(last.extent.value);
+      axes[rank++] = {{extent, 0, 0, 0}, stride};
+    }
+    size *= extent;
   }
 
   static bool continues(const axis& inner, const offsets<Operands>& stride) {

@@ -169,7 +169,10 @@ IDX_MELT inline void convert_all(byte* to, const byte* from, int64_t count,
 // Calls `kernel(fold)`, with a copy of the fold that no store can change.
 template <class Fold, class Kernel>
 void dispatch_fold(const void* erased, isa level, Kernel kernel) {
-  dispatch<is_real_fold<Fold> ? isa::avx512 : isa::baseline>(level, [=](auto /*isa*/) IDX_MELT {
+  // The widest vectors repay their build time only where types are converted.
+  constexpr bool converts = !std::same_as<typename Fold::source, typename Fold::state>;
+  constexpr isa useful = converts ? isa::avx512 : isa::avx2;
+  dispatch<is_real_fold<Fold> ? useful : isa::baseline>(level, [=](any_isa) IDX_MELT {
     Fold fold = *static_cast<const Fold*>(erased);
     kernel(fold);
   });

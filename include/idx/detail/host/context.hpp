@@ -33,7 +33,7 @@ class pool_ref {
                             : own_ != nullptr && own_->is_short_handed();
   }
 
-  [[nodiscard]] int64_t lanes() const {
+  [[nodiscard, gnu::noinline]] int64_t lanes() const {
     const size_t threads = pool_ != nullptr ? concurrency_(pool_) : shared_pool().concurrency();
     return greater(static_cast<int64_t>(threads), 1);
   }
@@ -63,12 +63,15 @@ struct range {
   [[nodiscard]] bool holds(int64_t i) const { return i >= begin && i < end; }
 };
 
-// One of `parts` nearly equal parts of [0, size).
-inline range share(int64_t size, int64_t parts, int64_t part) {
-  if (parts == 1) return {0, size};
+[[gnu::noinline]] inline range share_among_several(int64_t size, int64_t parts, int64_t part) {
   const int64_t each = size / parts;
   const int64_t longer = size % parts;
   return {part * each + lesser(part, longer), (part + 1) * each + lesser(part + 1, longer)};
+}
+
+// One of `parts` nearly equal parts of [0, size).
+inline range share(int64_t size, int64_t parts, int64_t part) {
+  return parts == 1 ? range{0, size} : share_among_several(size, parts, part);
 }
 
 // Work is measured in the bytes that a copy would move in the same time.
@@ -97,13 +100,11 @@ class context {
   static constant_item constant(const tensor& t) { return {{}, t.data}; }
   static void finish() {}
 
-  byte* scratch(int64_t bytes) { return arena_.take(bytes); }
+  byte* scratch(int64_t bytes) { return scratch_rows(bytes, 1); }
 
   template <class T>
   T* scratch_for(int64_t count, int64_t each = 1) {
-    int64_t bytes = 0;
-    if (__builtin_mul_overflow(count, each * size_of<T>, &bytes)) throw std::bad_alloc{};
-    return reinterpret_cast<T*>(scratch(bytes));
+    return reinterpret_cast<T*>(scratch_rows(count, each * size_of<T>));
   }
 
   [[nodiscard]] std::shared_ptr<void> allocate(int64_t bytes, int64_t alignment) const {
@@ -126,7 +127,7 @@ class context {
     return total < 2 * work_per_lane ? 1 : lesser(total / work_per_lane, settings.pool.lanes());
   }
 
-  [[nodiscard]] int64_t tasks_for(int64_t items, int64_t work) const {
+  [[nodiscard, gnu::noinline]] int64_t tasks_for(int64_t items, int64_t work) const {
     const int64_t lanes = lanes_for(items, work);
     if (lanes == 1) return 1;
     const int64_t most = items / divide_up(work_per_lane, work);
@@ -134,20 +135,25 @@ class context {
   }
 
   // Runs `task(0)` to `task(count - 1)`. If any throw, the lowest one's exception is passed on.
-  template <class Task>
-  void parallel(int64_t count, const Task& task) const {
-    count == 1 ? task(int64_t{0}) : spread(count, task);
+  void parallel(int64_t count, function_ref<int64_t> task) const {
+    count == 1 ? task(0) : spread(count, task);
   }
 
-  // Covers [0, items) with calls of `body(range)`.
-  template <class Body>
-  void split(int64_t items, int64_t work, const Body& body) const {
+  // Covers [0, items) with calls of `body`.
+  [[gnu::noinline]] void split(int64_t items, int64_t work, function_ref<range> body) const {
     if (items == 0) return;
     const int64_t tasks = tasks_for(items, work);
-    parallel(tasks, [&](int64_t task) { body(share(items, tasks, task)); });
+    if (tasks == 1) return body({0, items});
+    spread(tasks, [&](int64_t task) { body(share(items, tasks, task)); });
   }
 
  private:
+  [[gnu::noinline]] byte* scratch_rows(int64_t count, int64_t row_bytes) {
+    int64_t bytes = 0;
+    if (__builtin_mul_overflow(count, row_bytes, &bytes)) throw std::bad_alloc{};
+    return arena_.take(bytes);
+  }
+
   [[gnu::noinline]] void spread(int64_t count, function_ref<int64_t> task) const {
     if (count == 0) return;
     std::mutex mutex;

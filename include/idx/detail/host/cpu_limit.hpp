@@ -3,7 +3,9 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <string>
+#include <string_view>
 #include <thread>
 
 #ifdef __linux__
@@ -12,42 +14,56 @@
 
 namespace idx::detail::host {
 
-// Empty if the file cannot be read.
-inline std::string start_of_file(const std::string& path) {
-  std::FILE* file = std::fopen(path.c_str(), "re");
-  if (file == nullptr) return {};
-  char text[4096];
-  const std::size_t length = std::fread(text, 1, sizeof text, file);
-  std::fclose(file);
-  return {text, length};
-}
+// The first bytes of a file, or none if it cannot be read.
+struct file_start {
+  char text[4096] = {};
 
-// Lowers `cpus` to a quota given as "time period". "max" and -1 stand for none.
-inline int within_quota(int cpus, const std::string& quota) {
+  [[gnu::cold, gnu::noinline]] explicit file_start(const char* path) {
+    std::FILE* file = std::fopen(path, "re");
+    if (file == nullptr) return;
+    text[std::fread(text, 1, sizeof text - 1, file)] = '\0';
+    std::fclose(file);
+  }
+};
+
+struct control_group {
+  std::string_view root;
+  std::string_view path;
+
+  [[nodiscard, gnu::cold, gnu::noinline]] file_start read(const char* controller,
+                                                          const char* name) const {
+    char file[4096];
+    std::snprintf(file, sizeof file, "%.*s%s%.*s/%s", static_cast<int>(root.size()), root.data(),
+                  controller, static_cast<int>(path.size()), path.data(), name);
+    return file_start{file};
+  }
+};
+
+// Lowers `cpus` to a quota given as "time period", or with the period apart. "max" and -1 stand for
+// none.
+[[gnu::cold, gnu::noinline]] inline int within_quota(int cpus, const char* quota,
+                                                     const char* apart = nullptr) {
   char* rest = nullptr;
-  const long time = std::strtol(quota.c_str(), &rest, 10);
-  const long period = std::strtol(rest, nullptr, 10);
+  const long time = std::strtol(quota, &rest, 10);
+  const long period = std::strtol(apart != nullptr ? apart : rest, nullptr, 10);
   if (time <= 0 || period <= 0 || time / period >= cpus) return cpus;
   return static_cast<int>((time + period - 1) / period);
 }
 
-// The path that follows `label` in the text of /proc/self/cgroup.
-inline std::string group_after(const std::string& groups, const std::string& label) {
-  const std::size_t found = groups.find(label);
-  if (found == std::string::npos) return {};
-  const std::size_t begin = found + label.size();
-  return groups.substr(begin, groups.find('\n', begin) - begin);
-}
-
-// A quota on any group above the process's own binds it too. Both versions of cgroups are read.
-inline int within_groups(int cpus, const std::string& groups, const std::string& root) {
-  for (const char* label : {"0::", ":cpu,cpuacct:", ":cpu:"}) {
-    for (std::string group = group_after(groups, label);; group.resize(group.rfind('/'))) {
-      const std::string old_style = std::string{root}.append("/cpu").append(group);
-      cpus = within_quota(cpus, start_of_file(std::string{root}.append(group).append("/cpu.max")));
-      cpus = within_quota(cpus, start_of_file(old_style + "/cpu.cfs_quota_us") +
-                                    start_of_file(old_style + "/cpu.cfs_period_us"));
-      if (group.find('/') == std::string::npos) break;
+// `groups` is the text of /proc/self/cgroup. A quota on any group above the process's own binds it
+// too. Both versions of cgroups are read.
+[[gnu::cold]] inline int within_groups(int cpus, const char* groups, const std::string& root) {
+  static constexpr const char* labels[] = {"0::", ":cpu,cpuacct:", ":cpu:"};
+  for (const char* label : labels) {
+    const char* const line = std::strstr(groups, label);
+    const char* const path = line != nullptr ? line + std::strlen(label) : "";
+    const std::size_t length = std::strcspn(path, "\n");
+    for (std::size_t end = 0; end <= length; ++end) {
+      if (end < length && path[end] != '/') continue;
+      const control_group group{root, {path, end}};
+      cpus = within_quota(cpus, group.read("", "cpu.max").text);
+      cpus = within_quota(cpus, group.read("/cpu", "cpu.cfs_quota_us").text,
+                          group.read("/cpu", "cpu.cfs_period_us").text);
     }
   }
   return cpus;
@@ -58,7 +74,7 @@ inline int within_groups(int cpus, const std::string& groups, const std::string&
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cpus = CPU_COUNT(&allowed);
-  cpus = within_groups(cpus, start_of_file("/proc/self/cgroup"), "/sys/fs/cgroup");
+  cpus = within_groups(cpus, file_start{"/proc/self/cgroup"}.text, "/sys/fs/cgroup");
 #endif
   return cpus > 1 ? cpus : 1;
 }

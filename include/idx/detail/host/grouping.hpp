@@ -41,10 +41,15 @@ class grouping : public partition {
   [[nodiscard]] static int64_t first_place() { return 0; }
   [[nodiscard]] const long_groups& long_ones() const { return long_; }
 
-  // Calls `body(i, position)` for `count` entries.
-  template <class Body>
-  IDX_MELT void for_each_position(int64_t first, int64_t count, const Body& body) const {
-    vector_for<8>(count, [&](int64_t i) IDX_MELT { body(i, position_of(entries()[first + i])); });
+  [[nodiscard]] int64_t position(int64_t entry) const { return position_of(entries()[entry]); }
+
+  // The same for `count` entries, whose positions fit 32 bits.
+  void list_positions(isa level, int64_t first, int64_t count, int32_t* positions) const {
+    dispatch<isa::avx2>(level, [=, own = partition{*this}](any_isa) IDX_MELT {
+      vector_for<8>(count, [&](int64_t i) IDX_MELT {
+        positions[i] = static_cast<int32_t>(own.position_of(own.entries()[first + i]));
+      });
+    });
   }
 
   // Scratch that the sort has finished with: nearly 8 bytes an entry.
@@ -112,7 +117,7 @@ class grouping : public partition {
   [[nodiscard]] uint64_t key(int64_t entry) const { return entries()[entry] >> payload_bits(); }
 
   // The group that holds an entry of a sorted bucket.
-  [[nodiscard]] range around(int64_t entry, range bucket) const {
+  [[nodiscard, gnu::noinline]] range around(int64_t entry, range bucket) const {
     const uint64_t* all = entries();
     const uint64_t lowest = key(entry) << payload_bits();
     const uint64_t highest = lowest | static_cast<uint64_t>(position_of(~uint64_t{0}));

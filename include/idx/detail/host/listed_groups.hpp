@@ -37,13 +37,19 @@ class listed_groups {
     return sources_ != nullptr ? sources_ + first_place_ : nullptr;
   }
 
-  // Calls `body(i, position)` for `count` entries.
-  template <class Body>
-  IDX_MELT void for_each_position(int64_t first, int64_t count, const Body& body) const {
-    const int64_t place = first_place_ + first;
-    if (sources_ == nullptr)
-      return vector_for(count, [&](int64_t i) IDX_MELT { body(i, place + i); });
-    vector_for(count, [&](int64_t i) IDX_MELT { body(i, sources_[place + i]); });
+  [[nodiscard]] int64_t position(int64_t entry) const {
+    return sources_ != nullptr ? sources_[first_place_ + entry] : first_place_ + entry;
+  }
+
+  // The same for `count` entries.
+  void list_positions(isa /*level*/, int64_t first, int64_t count, int32_t* positions) const {
+    const auto place = static_cast<int32_t>(first_place_ + first);
+    if (sources_ != nullptr) {
+      std::memcpy(positions, sources_ + place, static_cast<size_t>(count) * sizeof(int32_t));
+    } else {
+      vector_for(count,
+                 [=](int64_t i) IDX_MELT { positions[i] = place + static_cast<int32_t>(i); });
+    }
   }
 
   // Calls `body(group)` in order for each group that has an entry in `part`.
@@ -68,7 +74,7 @@ class listed_groups {
     return {g, {offsets_[g] - first_place_, offsets_[g + 1] - first_place_}};
   }
 
-  [[nodiscard]] int64_t group_at(int64_t entry) const {
+  [[nodiscard, gnu::noinline]] int64_t group_at(int64_t entry) const {
     return std::upper_bound(offsets_, offsets_ + groups_, first_place_ + entry) - offsets_ - 1;
   }
 

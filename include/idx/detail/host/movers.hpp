@@ -15,6 +15,12 @@ struct stepped {
   stepped(byte* first, int64_t step) : base{first}, stride{step} {}
   stepped(const byte* first, int64_t step) : stepped{const_cast<byte*>(first), step} {}
   IDX_MELT byte* operator[](int64_t i) const { return base + i * stride; }
+  [[nodiscard]] stepped operator+(int64_t bytes) const { return {base + bytes, stride}; }
+
+  template <class Body>
+  IDX_MELT void visit(const Body& body) const {
+    body(*this);
+  }
 };
 
 // Item i lies at base + list[i] * stride.
@@ -31,6 +37,7 @@ struct listed {
 // Either of them: `list` may be null.
 struct places : listed {
   using listed::listed;
+  places(const listed& irregular) : listed{irregular} {}
   places(stepped regular) : listed{regular.base, regular.stride, nullptr} {}
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): this one tests the list
@@ -50,16 +57,17 @@ struct places : listed {
 };
 
 // Where a walk puts some flat positions. `spare` has room for them, and may be where they lie.
-inline places places_of(const byte* origin, const layout<1>& walk, const int64_t* positions,
-                        int64_t count, int64_t* spare) {
+[[gnu::noinline]] inline places places_of(const byte* origin, const layout<1>& walk,
+                                          const int64_t* positions, int64_t count, int64_t* spare) {
   if (walk.rank == 1) return {origin, walk.stride(0), positions};
   for (int64_t i = 0; i < count; ++i) spare[i] = walk.at(positions[i])[0];
   return {origin, 1, spare};
 }
 
-inline places places_of(const byte* origin, const layout<1>& walk, range part, int64_t* spare) {
-  if (is_one_line(walk, part)) return stepped{origin + walk.at(part.begin)[0], walk.stride(0)};
-  list_offsets(walk, part, spare);
+[[gnu::noinline]] inline places places_of(const byte* origin, const layout<1>& walk, range part,
+                                          int64_t* spare) {
+  if (is_one_line(walk, part)) return stepped{origin + offset_of(walk, part.begin), walk.stride(0)};
+  list_offsets(isa::baseline, walk, part, spare);
   return {origin, 1, spare};
 }
 
@@ -93,64 +101,108 @@ struct long_mover {
   IDX_MELT void prefetch(const byte* item) const { prefetch_item(item, bytes); }
 };
 
-template <class Body>
-IDX_MELT inline void with_mover(int64_t bytes, const Body& body) {
-  if (with_word(bytes, [&](auto word) IDX_MELT { body(exact_mover<sizeof word>{}); })) return;
-  if (bytes < 4) return body(exact_mover<3>{});
-  if (bytes < 8) return body(overlapping_mover<4>{bytes});
-  if (bytes <= 16) return body(overlapping_mover<8>{bytes});
-  if (bytes <= 32) return body(overlapping_mover<16>{bytes});
-  if (bytes <= 64) return body(overlapping_mover<32>{bytes});
-  body(long_mover{bytes});
+// The first items of a loop, which it reaches too soon to prefetch itself.
+[[gnu::noinline]] inline void prefetch_first(const places& items, int64_t count, int64_t bytes) {
+  for (int64_t i = 0; i < count; ++i) {
+    prefetch_item(items[i], bytes);
+    stay_scalar();  // or g++ would drop the call
+  }
 }
 
-template <class To, class From, class Mover>
-IDX_MELT inline void move_each(const To to, const From from, int64_t count, const Mover move,
+template <class To, class From>
+inline constexpr bool prefetches_source = std::same_as<From, listed> || !std::same_as<To, listed>;
+
+// Prefetches the list that one side is read from, if there is one.
+template <class To, class From>
+IDX_MELT inline void prefetch_list(const To& to, const From& from, int64_t i) {
+  if constexpr (std::same_as<To, listed>) {
+    prefetch_stream<1>(to.list + i);
+  } else if constexpr (std::same_as<From, listed>) {
+    prefetch_stream<1>(from.list + i);
+  }
+}
+
+// There are dozens of these loops, so only those with the least to do for an item are `Unrolled`.
+template <bool Unrolled, class Mover, class To, class From>
+IDX_MELT inline void move_each(const Mover move, const To to, const From from, int64_t count,
                                int64_t ahead) {
-  constexpr bool writes_listed = std::same_as<To, listed>;
-  constexpr bool reads_listed = std::same_as<From, listed>;
+  const int64_t prefetched = ahead > 0 ? count - ahead : 0;
+  int64_t i = 0;
+  if constexpr (Unrolled) {
+    for (const int64_t whole = ahead > 0 ? 0 : count & -4; i < whole; i += 4) {
+      prefetch_list(to, from, i);
+      move(to[i], from[i]);
+      move(to[i + 1], from[i + 1]);
+      move(to[i + 2], from[i + 2]);
+      move(to[i + 3], from[i + 3]);
+    }
+  }
+  for (; i < count; ++i) {
+    if (i < prefetched) {
+      if constexpr (std::same_as<To, listed>) move.prefetch(to[i + ahead]);
+      if constexpr (prefetches_source<To, From>) move.prefetch(from[i + ahead]);
+    }
+    prefetch_list(to, from, i);
+    move(to[i], from[i]);
+  }
+}
+
+// A plain gather or scatter of words needs no multiplication, and is worth unrolling.
+template <int64_t Bytes, bool Gathers>
+[[gnu::noinline]] void move_words(byte* listed_side, const int64_t* list, byte* dense_side,
+                                  int64_t count, int64_t ahead) {
   for_each_prefetched(
-      count, ahead,
-      [&](int64_t i) IDX_MELT {
-        if (writes_listed) move.prefetch(to[i]);
-        if (reads_listed || !writes_listed) move.prefetch(from[i]);
+      count, ahead, [=](int64_t i) IDX_MELT { prefetch_far(listed_side + list[i] * Bytes); },
+      [=](int64_t i) IDX_MELT {
+        byte* const far = listed_side + list[i] * Bytes;
+        std::memcpy(Gathers ? dense_side + i * Bytes : far, Gathers ? far : dense_side + i * Bytes,
+                    Bytes);
       },
-      [&](int64_t i) IDX_MELT { move(to[i], from[i]); },
-      [&]([[maybe_unused]] int64_t i) IDX_MELT {
-        if constexpr (writes_listed) {
-          prefetch_stream<8>(to.list + i);
-        } else if constexpr (reads_listed) {
-          prefetch_stream<8>(from.list + i);
-        }
-      });
+      [=](int64_t i) IDX_MELT { prefetch_stream<8>(list + i); });
 }
 
 template <class To, class From>
 [[gnu::noinline]] void move_between(const To target, const From source, int64_t count,
                                     int64_t bytes, int64_t ahead) {
-  To to = target;  // local copies, which no store can change
-  From from = source;
-  // A plain gather or scatter of words needs no multiplication.
+  const To to = target;  // local copies, which no store can change
+  const From from = source;
   if constexpr (!std::same_as<To, From>) {
-    const auto move_words = [&](auto word) IDX_MELT {
-      to.stride = from.stride = sizeof word;
-      move_each(to, from, count, exact_mover<sizeof word>{}, ahead);
+    const auto move_dense = [&](auto word) IDX_MELT {
+      if constexpr (std::same_as<From, listed>) {
+        move_words<sizeof word, true>(from.base, from.list, to.base, count, ahead);
+      } else {
+        move_words<sizeof word, false>(to.base, to.list, from.base, count, ahead);
+      }
     };
-    if (to.stride == bytes && from.stride == bytes && with_word(bytes, move_words)) return;
+    if (to.stride == bytes && from.stride == bytes && with_word(bytes, move_dense)) return;
   }
-  with_mover(bytes, [&](const auto move) IDX_MELT { move_each(to, from, count, move, ahead); });
+  if (ahead > 0) {
+    if constexpr (std::same_as<To, listed>) prefetch_first(to, lesser(ahead, count), bytes);
+    if constexpr (prefetches_source<To, From>) prefetch_first(from, lesser(ahead, count), bytes);
+  }
+  if (bytes == 4) return move_each<true>(exact_mover<4>{}, to, from, count, ahead);
+  if (bytes == 8) return move_each<true>(exact_mover<8>{}, to, from, count, ahead);
+  if (bytes == 1) return move_each<true>(exact_mover<1>{}, to, from, count, ahead);
+  if (bytes == 2) return move_each<true>(exact_mover<2>{}, to, from, count, ahead);
+  if (bytes < 4) return move_each<true>(exact_mover<3>{}, to, from, count, ahead);
+  if (bytes < 8) return move_each<true>(overlapping_mover<4>{bytes}, to, from, count, ahead);
+  if (bytes <= 16) return move_each<true>(overlapping_mover<8>{bytes}, to, from, count, ahead);
+  if (bytes <= 32) return move_each<false>(overlapping_mover<16>{bytes}, to, from, count, ahead);
+  if (bytes <= 64) return move_each<false>(overlapping_mover<32>{bytes}, to, from, count, ahead);
+  move_each<false>(long_mover{bytes}, to, from, count, ahead);
 }
 
 // Moves in order, so the last of several items for one place stays. Listed places are prefetched.
-inline void move_items(const places& to, const places& from, int64_t count, int64_t bytes,
-                       int64_t ahead = 0) {
-  to.visit([&](auto target) {
-    from.visit([&](auto source) { move_between(target, source, count, bytes, ahead); });
+// `To` is `stepped` or `places`.
+template <class To>
+void move_items(const To& to, const places& from, int64_t count, int64_t bytes, int64_t ahead = 0) {
+  to.visit([&](auto target) IDX_MELT {
+    from.visit([&](auto source) IDX_MELT { move_between(target, source, count, bytes, ahead); });
   });
 }
 
 // As `move_items`, with the short cuts that equal steps allow.
-inline void move_line(stepped to, stepped from, int64_t count, int64_t bytes) {
+[[gnu::noinline]] inline void move_line(stepped to, stepped from, int64_t count, int64_t bytes) {
   if (to.stride == bytes && from.stride == bytes) {
     std::memcpy(to.base, from.base, static_cast<size_t>(count * bytes));
   } else if (to.stride == bytes && from.stride == 0 && count >= 32 && 32 % bytes == 0) {
@@ -175,15 +227,25 @@ inline const byte* lined_up(const byte* origin, const layout<1>& walk, int64_t i
   return buffer;
 }
 
-template <class Word>
-void move_words_where(isa level, byte* to, stepped from, const byte* mask, int64_t count) {
+// For words of 1, 2, 4 or 8 bytes, and a multiple of 64 of them.
+inline void move_words_where(isa level, stepped to, stepped from, const byte* mask, int64_t count) {
+  alignas(cache_line) byte same[64 * 8];
+  if (from.stride == 0) {
+    move_line({same, to.stride}, from, 64, to.stride);
+    from.base = same;
+  }
   dispatch(level, [=](auto tag) IDX_MELT {
-    alignas(64) Word same[64];
-    if (from.stride == 0) std::fill_n(same, 64, load<Word>(from.base));
     for (int64_t i = 0; i < count; i += 64) {
-      store_chosen<Word>(tag, to + i * size_of<Word>,
-                         from.stride == 0 ? reinterpret_cast<byte*>(same) : from[i],
-                         nonzero_bits(tag, mask + i));
+      const uint64_t bits = nonzero_bits(tag, mask + i);
+      if (to.stride == 4) {
+        store_chosen<uint32_t>(tag, to[i], from[i], bits);
+      } else if (to.stride == 8) {
+        store_chosen<uint64_t>(tag, to[i], from[i], bits);
+      } else if (to.stride == 2) {
+        store_chosen<uint16_t>(tag, to[i], from[i], bits);
+      } else {
+        store_chosen<uint8_t>(tag, to[i], from[i], bits);
+      }
     }
   });
 }
@@ -192,12 +254,11 @@ void move_words_where(isa level, byte* to, stepped from, const byte* mask, int64
 inline void move_where(isa level, stepped to, stepped from, stepped mask, int64_t count,
                        int64_t bytes) {
   int64_t done = 0;
-  if (count >= 64 && mask.stride == 1 && to.stride == bytes &&
+  const bool is_word = bytes <= 8 && (bytes & (bytes - 1)) == 0;
+  if (is_word && count >= 64 && mask.stride == 1 && to.stride == bytes &&
       (from.stride == bytes || from.stride == 0)) {
-    with_word(bytes, [&](auto word) {
-      done = count & -64;
-      move_words_where<decltype(word)>(level, to.base, from, mask.base, done);
-    });
+    done = count & -64;
+    move_words_where(level, to, from, mask.base, done);
   }
   for_each_block({done, count}, [&](range block) {
     int64_t chosen[block_size];
@@ -207,7 +268,8 @@ inline void move_where(isa level, stepped to, stepped from, stepped mask, int64_
       found += *mask[i] != byte{0} ? 1 : 0;
     }
     if (found == 0) return;
-    move_items({to.base, to.stride, chosen}, {from.base, from.stride, chosen}, found, bytes);
+    move_between(listed{to.base, to.stride, chosen}, listed{from.base, from.stride, chosen}, found,
+                 bytes, 0);
   });
 }
 

@@ -66,7 +66,8 @@ class owners {
   }
 
   // Only a stretch of the owner's `most_contributions`.
-  void feed(int64_t owner, range stretch, contribution_sink sink, bool checks = false) const {
+  [[gnu::noinline]] void feed(int64_t owner, range stretch, contribution_sink sink,
+                              bool checks = false) const {
     const int64_t first = territories_[owner].positions.begin;
     const range wanted{first + stretch.begin, first + stretch.end};
     if (dealt_) return feed_bucket(*dealt_, buckets_[owner], wanted, sink);
@@ -158,11 +159,8 @@ class owners {
                           source.list == nullptr && source.stride == item;
     const int64_t* list = source.list != nullptr ? source.list : counting_to<block_size>.data();
     const byte* const words_in = by_value ? source.base : reinterpret_cast<const byte*>(list);
-    int64_t count = 0;
-    with_word(by_value ? item : 8, [&](auto word) {
-      count =
-          keep_own<decltype(word)>(c_.level, block.slots, words_in, block.size, own, {slots, kept});
-    });
+    const int64_t count = keep_own(c_.level, block.slots, words_in, block.size, own,
+                                   {slots, kept, by_value ? item : 8});
     if (count > 0) {
       sink({{slots, count, false, 0, block.limit},
             by_value ? stepped{kept, item} : places{source.base, source.stride, words}});

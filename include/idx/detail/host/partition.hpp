@@ -64,7 +64,7 @@ class partition {
 
   template <class Payload>
   void unpack(isa level, int64_t bucket, range part, int64_t* slots, Payload* payloads) const {
-    dispatch(level, [=, own = *this](auto /*isa*/) IDX_MELT {
+    dispatch<isa::avx2>(level, [=, own = *this](any_isa) IDX_MELT {
       const uint64_t* entries = own.entries_ + part.begin;
       streaming_for(entries, part.size(), [&](int64_t i) IDX_MELT {
         slots[i] = own.slot_of(bucket, entries[i]);

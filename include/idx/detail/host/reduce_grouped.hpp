@@ -63,8 +63,8 @@ class grouped_reduction {
       for_each_slot_block(c_, keyed, part, [&](int64_t first, slot_block block) {
         for (int64_t i = 0; i < block.size; ++i) {
           if (block.slots[i] == left_out) continue;
-          pending.offsets[pending.size] = a_.positions.at(first + i)[0];
-          pending.runs[pending.size++] = {a_.slots.at(block.slots[i])[0], -1, 1, true};
+          pending.offsets[pending.size] = offset_of(a_.positions, first + i);
+          pending.runs[pending.size++] = {offset_of(a_.slots, block.slots[i]), -1, 1, true};
           if (pending.size == batch::most_runs) send();
         }
       });
@@ -140,7 +140,7 @@ class grouped_reduction {
     const int64_t stride = a_.slots.stride(0);
     const bool is_line = a_.slots.rank == 1;
     groups.for_each_group(part, [&](const group g) IDX_MELT {
-      const int64_t target = is_line ? g.slot * stride : a_.slots.at(g.slot)[0];
+      const int64_t target = is_line ? g.slot * stride : offset_among_lines(a_.slots, g.slot);
       if (g.entries.size() <= run_length) {
         if (g.entries.begin >= part.begin) add(g.entries, target, -1, true);
         return;
@@ -158,13 +158,13 @@ class grouped_reduction {
   }
 
   template <class Groups>
-  row_list list_sources(const Groups groups, range entries, batch& spare) const {
+  [[gnu::noinline]] row_list list_sources(const Groups groups, range entries, batch& spare) const {
     const int64_t wanted = entries.size() + run_list::lookahead;
     const int64_t count = lesser(wanted, groups.size() - entries.begin);
     if (a_.positions.rank > 1 || a_.positions.size > INT32_MAX) {
-      groups.for_each_position(entries.begin, count, [&](int64_t i, int64_t position) {
-        spare.offsets[i] = a_.positions.at(position)[0];
-      });
+      for (int64_t i = 0; i < count; ++i) {
+        spare.offsets[i] = a_.positions.at(groups.position(entries.begin + i))[0];
+      }
       std::fill(spare.offsets + count, spare.offsets + wanted, spare.offsets[0]);
       return {nullptr, 0, spare.offsets};
     }
@@ -173,16 +173,13 @@ class grouped_reduction {
         return {groups.positions() + entries.begin, a_.positions.stride(0), nullptr};
       }
     }
-    dispatch(c_.level, [=, numbers = +spare.numbers](auto /*isa*/) IDX_MELT {
-      groups.for_each_position(entries.begin, count, [=](int64_t i, int64_t position) IDX_MELT {
-        numbers[i] = static_cast<int32_t>(position);
-      });
-    });
+    groups.list_positions(c_.level, entries.begin, count, spare.numbers);
     std::fill(spare.numbers + count, spare.numbers + wanted, spare.numbers[0]);
     return {spare.numbers, a_.positions.stride(0), nullptr};
   }
 
-  void flush(batch& pending, const row_list& sources, int64_t first_place, range own) const {
+  [[gnu::noinline]] void flush(batch& pending, const row_list& sources, int64_t first_place,
+                               range own) const {
     std::fill_n(pending.runs + pending.size, run_list::lookahead, pending.runs[pending.size - 1]);
     const run_list list{pending.runs, pending.size, sources, a_.table,
                         a_.dense,     partials_,    pitch_,  first_place};
@@ -203,7 +200,7 @@ class grouped_reduction {
         folder_.fold_partials(
             folder_.fold,
             {partials_ + first * folder_.state_item, g.runs(), pitch_, g.entries.size()},
-            a_.table + a_.slots.at(g.slot)[0], columns);
+            a_.table + offset_among_lines(a_.slots, g.slot), columns);
       }
     });
   }

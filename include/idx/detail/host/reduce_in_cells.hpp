@@ -26,7 +26,7 @@ class cell_reduction {
         owners_{c, a, index, folder.source_item, teams_ > 1 || relays_all() ? 1 : lanes_, merges_} {
   }
 
-  static int64_t lanes_for(const context& c, const addressing& a) {
+  [[gnu::noinline]] static int64_t lanes_for(const context& c, const addressing& a) {
     return c.lanes_for(a.positions.size * a.outer.size, work_per_index + a.inner.size * a.item);
   }
 
@@ -76,7 +76,7 @@ class cell_reduction {
   }
 
   // An owner with the work of several lanes gets them.
-  [[nodiscard]] int64_t legs_of(int64_t owner) const {
+  [[nodiscard, gnu::noinline]] int64_t legs_of(int64_t owner) const {
     if (!shares_slots_ || merges_ || !(has_many_lanes() || relays_all())) return 0;
     const int64_t own = owners_.most_contributions(owner);
     if (own < a_.positions.size / lanes_ * 2) return 0;
@@ -170,7 +170,7 @@ class cell_reduction {
   }
 
   // Leaves each slot's whole result in its cell.
-  void fold(int64_t owner, workspace& space, const strip& columns) const {
+  [[gnu::noinline]] void fold(int64_t owner, workspace& space, const strip& columns) const {
     const range own = owners_.slots_of(owner);
     owners_.feed(
         owner, [&](const contributions& block) { accumulate(space, columns, block); },
@@ -224,7 +224,8 @@ class cell_reduction {
     });
   }
 
-  void seed(const cells& space, const strip& columns, range own, bool from_table) const {
+  [[gnu::noinline]] void seed(const cells& space, const strip& columns, range own,
+                              bool from_table) const {
     std::fill(space.lengths + own.begin, space.lengths + own.end, 0);
     if (in_table_) return;
     if (!from_table) {
@@ -239,7 +240,7 @@ class cell_reduction {
   }
 
   // By now a slot has been touched exactly if its last run is not empty.
-  void settle(const workspace& space, const strip& columns, range own) const {
+  [[gnu::noinline]] void settle(const workspace& space, const strip& columns, range own) const {
     const int64_t width = space.width;
     for_each_stretch(columns, own, [&](int64_t slot, const row_places& rows, int64_t count) {
       alignas(cache_line) byte values[buffer_bytes];

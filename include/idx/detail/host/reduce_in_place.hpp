@@ -82,8 +82,8 @@ template <class Fold, class Value = typename Fold::value, class Source = typenam
 void update_rows(const Fold& fold, isa level, listed table, places source, int64_t count,
                  int64_t width, bool far) {
   dispatch(level, [=](auto tag) IDX_MELT {
-    with_known_weighting(fold, [&](const Fold& known) IDX_MELT {
-      const auto update = [&](int64_t /*i*/, byte* to, const byte* from) IDX_MELT {
+    const auto update = [&](int64_t /*i*/, byte* to, const byte* from) IDX_MELT {
+      with_known_weighting(fold, [&](const Fold& known) IDX_MELT {
         for_each_column<decltype(tag)::vector_bytes, sizeof(Value)>(width, [&](int64_t j) IDX_MELT {
           const auto old = known.seed(load<Value>(to + j * size_of<Value>));
           const auto amount = known.take(load<Source>(from + j * size_of<Source>));
@@ -93,10 +93,10 @@ void update_rows(const Fold& fold, isa level, listed table, places source, int64
             store(to + j * size_of<Value>, known.finish(known.join(old, amount), 1));
           }
         });
-      };
-      for_each_row(table, width * size_of<Value>, source, width * size_of<Source>, count, far,
-                   update);
-    });
+      });
+    };
+    for_each_row(table, width * size_of<Value>, source, width * size_of<Source>, count, far,
+                 update);
   });
 }
 

@@ -142,7 +142,7 @@ class relay {
   }
 
   // Joins rows of states to the cell at `into.base`.
-  void join(cells& into, const cells& leg, range items) const {
+  [[gnu::noinline]] void join(cells& into, const cells& leg, range items) const {
     static constexpr int64_t same_slot[block_size] = {};
     const stepped rows{leg.spilled_states, leg.rows().stride};
     for_each_block(items, [&](range part) {

@@ -18,19 +18,24 @@ IDX_MELT inline void for_each_row(const listed to, int64_t to_bytes, const place
   const int64_t ahead = far ? items_ahead(to_bytes) : 0;
   const int64_t prefetched = far ? count - ahead : 0;
   const bool is_short = greater(to_bytes, from_bytes) <= cache_line / 2;
-  const auto prefetch = [&](int64_t i) IDX_MELT {
-    if (is_short) {
-      prefetch_far(to[i]);
-      prefetch_far(to[i] + to_bytes - 1);
-      prefetch_far(from[i]);
-      return prefetch_far(from[i] + from_bytes - 1);
-    }
-    prefetch_item(to[i], to_bytes);
-    prefetch_item(from[i], from_bytes);
-  };
-  for (int64_t i = 0; i < lesser(ahead, count); ++i) prefetch(i);
+  if (far) {
+    prefetch_first(to, lesser(ahead, count), to_bytes);
+    prefetch_first(from, lesser(ahead, count), from_bytes);
+  }
   for (int64_t i = 0; i < count; ++i) {
-    if (i < prefetched) prefetch(i + ahead);
+    if (i < prefetched) {
+      const byte* const later_to = to[i + ahead];
+      const byte* const later_from = from[i + ahead];
+      if (is_short) {
+        prefetch_far(later_to);
+        prefetch_far(later_to + to_bytes - 1);
+        prefetch_far(later_from);
+        prefetch_far(later_from + from_bytes - 1);
+      } else {
+        prefetch_item(later_to, to_bytes);
+        prefetch_item(later_from, from_bytes);
+      }
+    }
     body(i, to[i], from[i]);
   }
 }

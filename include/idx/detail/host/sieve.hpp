@@ -10,6 +10,7 @@ namespace idx::detail::host {
 struct sieved {
   int64_t* slots;
   byte* words;
+  int64_t word;  // 1, 2, 4 or 8 bytes
   int64_t size = 0;
 };
 
@@ -21,15 +22,21 @@ struct slot_window {
 
 inline constexpr int64_t sieve_step = 16;
 
-// Appends those of `sieve_step` slots that lie in `own`. As many places may be written.
-template <class Word, class Tag>
-IDX_MELT inline void sieve(Tag /*isa*/, sieved& kept, const int64_t* slots, const byte* words,
-                           slot_window own, int64_t count = sieve_step) {
-  for (int64_t i = 0; i < count; ++i) {
-    kept.slots[kept.size] = slots[i];
-    store(kept.words + kept.size * size_of<Word>, load<Word>(words + i * size_of<Word>));
-    kept.size += static_cast<uint64_t>(slots[i]) - own.first <= own.span ? 1 : 0;
-  }
+// Appends those of `count` slots that lie in `own`. As many places may be written.
+[[gnu::noinline]] inline int64_t sieve_each(sieved kept, const int64_t* slots, const byte* words,
+                                            slot_window own, int64_t count) {
+  with_word(kept.word, [&]<class Word>(Word /*word*/) IDX_MELT {
+    for (int64_t i = 0; i < count; ++i) {
+      if (i % 8 == 0) {
+        prefetch_stream<1>(slots + i);
+        prefetch_stream<1>(reinterpret_cast<const Word*>(words) + i);
+      }
+      kept.slots[kept.size] = slots[i];
+      store(kept.words + kept.size * size_of<Word>, load<Word>(words + i * size_of<Word>));
+      kept.size += static_cast<uint64_t>(slots[i]) - own.first <= own.span ? 1 : 0;
+    }
+  });
+  return kept.size;
 }
 
 #ifdef __x86_64__
@@ -46,7 +53,7 @@ template <class Word>
   std::memcpy(to, &words, 8 * sizeof(Word));
 }
 
-template <class Word>
+// `sieve_each` for `sieve_step` slots.
 [[IDX_AVX2]] inline void sieve(isa_tag<isa::avx2> /*isa*/, sieved& kept, const int64_t* slots,
                                const byte* words, slot_window own) {
   // With their top bits flipped, unsigned numbers compare as signed ones.
@@ -54,7 +61,7 @@ template <class Word>
   const __m256i span = _mm256_set1_epi64x(static_cast<int64_t>(own.span) ^ INT64_MIN);
   IDX_UNROLLED
   for (int i = 0; i < sieve_step; i += 8) {
-    byte* const kept_words = kept.words + kept.size * size_of<Word>;
+    const int64_t before = kept.size;
     uint64_t both = 0;
     IDX_UNROLLED
     for (int half = 0; half < 8; half += 4) {
@@ -63,21 +70,26 @@ template <class Word>
       const auto choice =
           static_cast<uint64_t>(_mm256_movemask_pd(_mm256_castsi256_pd(outside)) ^ 15);
       pack_vector<int64_t>(kept.slots + kept.size, slots + i + half, choice);
-      if constexpr (sizeof(Word) == 8) {
-        pack_vector<Word>(kept.words + kept.size * 8, words + (i + half) * size_of<Word>, choice);
-      }
       kept.size += count_ones(choice);
       both |= choice << half;
     }
-    if constexpr (sizeof(Word) == 4) pack_vector<Word>(kept_words, words + i * size_of<Word>, both);
-    if constexpr (sizeof(Word) < 4) pack_narrow<Word>(kept_words, words + i * size_of<Word>, both);
+    if (kept.word == 4) {
+      pack_vector<uint32_t>(kept.words + before * 4, words + i * 4, both);
+    } else if (kept.word == 8) {
+      pack_vector<uint64_t>(kept.words + before * 8, words + i * 8, both & 15);
+      pack_vector<uint64_t>(kept.words + (before + count_ones(both & 15)) * 8, words + i * 8 + 32,
+                            both >> 4);
+    } else if (kept.word == 2) {
+      pack_narrow<uint16_t>(kept.words + before * 2, words + i * 2, both);
+    } else {
+      pack_narrow<uint8_t>(kept.words + before, words + i, both);
+    }
   }
 }
 
-template <class Word>
 [[IDX_AVX512]] inline void sieve(isa_tag<isa::avx512> /*isa*/, sieved& kept, const int64_t* slots,
                                  const byte* words, slot_window own) {
-  byte* const kept_words = kept.words + kept.size * size_of<Word>;
+  byte* const kept_words = kept.words + kept.size * kept.word;
   __mmask8 choices[2];
   IDX_UNROLLED
   for (int64_t half = 0; half < 2; ++half) {
@@ -86,23 +98,25 @@ template <class Word>
         _mm512_sub_epi64(part, _mm512_set1_epi64(static_cast<int64_t>(own.first))),
         _mm512_set1_epi64(static_cast<int64_t>(own.span)));
     _mm512_storeu_si512(kept.slots + kept.size, _mm512_mask_compress_epi64(part, choice, part));
-    if constexpr (sizeof(Word) == 8) {
-      const __m512i all = _mm512_loadu_si512(words + 64 * half);
-      _mm512_storeu_si512(kept.words + kept.size * 8, _mm512_mask_compress_epi64(all, choice, all));
-    }
     kept.size += count_ones(choice);
   }
   const __mmask16 both = _mm512_kunpackb(choices[1], choices[0]);
-  if constexpr (sizeof(Word) == 4) {
+  if (kept.word == 4) {
     const __m512i all = _mm512_loadu_si512(words);
     _mm512_storeu_si512(kept_words, _mm512_mask_compress_epi32(all, both, all));
-  } else if constexpr (sizeof(Word) == 2) {
+  } else if (kept.word == 8) {
+    const __m512i low = _mm512_loadu_si512(words);
+    const __m512i high = _mm512_loadu_si512(words + 64);
+    _mm512_storeu_si512(kept_words, _mm512_mask_compress_epi64(low, choices[0], low));
+    _mm512_storeu_si512(kept_words + 8 * count_ones(choices[0]),
+                        _mm512_mask_compress_epi64(high, choices[1], high));
+  } else if (kept.word == 2) {
     const __m512i all = _mm512_maskz_cvtepu16_epi32(
         0xffff, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(words)));
     _mm256_storeu_si256(
         reinterpret_cast<__m256i*>(kept_words),
         _mm512_maskz_cvtepi32_epi16(0xffff, _mm512_mask_compress_epi32(all, both, all)));
-  } else if constexpr (sizeof(Word) == 1) {
+  } else {
     const __m512i all = _mm512_maskz_cvtepu8_epi32(
         0xffff, _mm_loadu_si128(reinterpret_cast<const __m128i*>(words)));
     _mm_storeu_si128(
@@ -113,20 +127,23 @@ template <class Word>
 
 #endif
 
-// Keeps the slots in `own`, and their contiguous `Word`s. Returns how many.
-template <class Word>
-int64_t keep_own(isa level, const int64_t* slots, const byte* words, int64_t count, slot_window own,
-                 sieved room) {
+// Keeps the slots in `own`, and their contiguous words. Returns how many.
+inline int64_t keep_own(isa level, const int64_t* slots, const byte* words, int64_t count,
+                        slot_window own, sieved room) {
   return dispatch(level, [=](auto tag) IDX_MELT {
     sieved kept = room;
     int64_t i = 0;
-    for (; i + sieve_step <= count; i += sieve_step) {
-      prefetch_stream<sieve_step>(slots + i);
-      prefetch_stream<sieve_step>(reinterpret_cast<const Word*>(words) + i);
-      sieve<Word>(tag, kept, slots + i, words + i * size_of<Word>, own);
+    if constexpr (decltype(tag)::level != isa::baseline) {
+      for (; i + sieve_step <= count; i += sieve_step) {
+        const uint64_t later =
+            address_of(words) + static_cast<uint64_t>((i + 2 * block_size) * kept.word);
+        prefetch_stream<sieve_step>(slots + i);
+        prefetch_far(reinterpret_cast<const void*>(later));
+        if (kept.word == 8) prefetch_far(reinterpret_cast<const void*>(later + cache_line));
+        sieve(tag, kept, slots + i, words + i * kept.word, own);
+      }
     }
-    sieve<Word>(tag, kept, slots + i, words + i * size_of<Word>, own, count - i);
-    return kept.size;
+    return sieve_each(kept, slots + i, words + i * kept.word, own, count - i);
   });
 }
 

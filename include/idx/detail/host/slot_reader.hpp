@@ -18,24 +18,28 @@ struct slot_block {
   uint64_t limit = UINT64_MAX;  // if less, the slots are unchecked: one not below it is an error
 };
 
+// `count` is a multiple of 16.
 template <class Index>
 void widen_indices(isa level, int64_t* values, const byte* indices, int64_t count) {
-  dispatch<isa::avx2>(level, [=](auto /*isa*/) IDX_MELT {
-    streaming_for(reinterpret_cast<const Index*>(indices), count, [=](int64_t i) IDX_MELT {
-      values[i] = int64_t{+load<Index>(indices + i * size_of<Index>)};
-    });
+  dispatch<isa::avx2>(level, [=](any_isa) IDX_MELT {
+    for (int64_t done = 0; done < count; done += 16) {
+      prefetch_stream<16>(reinterpret_cast<const Index*>(indices) + done);
+      for_lanes<16>([&](int64_t i) IDX_MELT {
+        values[done + i] = int64_t{+load<Index>(indices + (done + i) * size_of<Index>)};
+      });
+    }
   });
 }
 
-inline void widen(isa level, index_type type, stepped line, int64_t count, int64_t* values) {
-  if (line.stride != type.bytes || type.bytes == 8 || count < 16) {
-    for (int64_t i = 0; i < count; ++i) values[i] = type.read(line[i]);
-    return;
-  }
+[[gnu::noinline]] inline void widen(isa level, index_type type, stepped line, int64_t count,
+                                    int64_t* values) {
+  const int64_t whole = line.stride == type.bytes && type.bytes < 8 ? count & -16 : 0;
+  for (int64_t i = whole; i < count; ++i) values[i] = type.read(line[i]);
+  if (whole == 0) return;
   with_word(type.bytes, [&]<class Word>(Word /*word*/) {
     if constexpr (sizeof(Word) < 8) {
-      type.is_signed ? widen_indices<std::make_signed_t<Word>>(level, values, line.base, count)
-                     : widen_indices<Word>(level, values, line.base, count);
+      type.is_signed ? widen_indices<std::make_signed_t<Word>>(level, values, line.base, whole)
+                     : widen_indices<Word>(level, values, line.base, whole);
     }
   });
 }
@@ -92,7 +96,7 @@ class slot_reader {
     has_gaps_ = false;
     const int64_t count = part.size();
     if (is_plain()) return {coordinates(a_.keys[0], part), count, has_gaps_};
-    start_from_batches(part);
+    list_offsets(c_.level, a_.batch, part, slots_);
     for (const lowered_key& key : a_.keys) add(coordinates(key, part), key.multiplier, count);
     return {slots_, count, has_gaps_};
   }
@@ -102,7 +106,7 @@ class slot_reader {
   slot_block read_relative(range part, bool defers = false) {
     if (!has_relative_slots() || !is_one_line(a_.batch, part)) return read(part);
     const lowered_key& key = a_.keys[0];
-    const int64_t base = a_.batch.at(part.begin)[0];
+    const int64_t base = offset_of(a_.batch, part.begin);
     if (defers && can_defer()) {
       return {indices(key, part), part.size(), false, base, static_cast<uint64_t>(key.rule.size)};
     }
@@ -156,7 +160,7 @@ class slot_reader {
     return a_.keys[0].rule.mode == bounds::strict && !a_.keys[0].rule.open_ended;
   }
 
-  const int64_t* indices(const lowered_key& key, range part) {
+  [[gnu::noinline]] const int64_t* indices(const lowered_key& key, range part) {
     const int64_t stride = key.walk.stride(0, lowered_key::memory);
     if (is_one_line(key.walk, part)) {
       const byte* first = key.data + key.walk.at(part.begin)[lowered_key::memory];
@@ -169,7 +173,7 @@ class slot_reader {
     return values_;
   }
 
-  const int64_t* coordinates(const lowered_key& key, range part) {
+  [[gnu::noinline]] const int64_t* coordinates(const lowered_key& key, range part) {
     const int64_t* given = indices(key, part);
     if (trusting_ || all_below(c_.level, given, part.size(), key.rule.size)) return given;
     has_met_strays_ = true;
@@ -184,11 +188,6 @@ class slot_reader {
     return values_;
   }
 
-  void start_from_batches(range part) {
-    dispatch(c_.level, [&walk = a_.batch, part, slots = +slots_](auto /*isa*/)
-                           IDX_MELT { list_offsets(walk, part, slots); });
-  }
-
   void add(const int64_t* coordinates, int64_t multiplier, int64_t count) {
     if (has_gaps_) {
       for (int64_t i = 0; i < count; ++i) {
@@ -199,7 +198,7 @@ class slot_reader {
     }
     // Most tables are small enough for the faster multiplication, of 32-bit factors.
     const bool is_narrow = a_.slots.size <= UINT32_MAX;
-    dispatch(c_.level, [=, slots = +slots_](auto /*isa*/) IDX_MELT {
+    dispatch<isa::avx2>(c_.level, [=, slots = +slots_](any_isa) IDX_MELT {
       const auto add_all = [&](auto factor) IDX_MELT {
         streaming_for(coordinates, count, [=](int64_t i) IDX_MELT {
           const uint64_t term = uint64_t{static_cast<decltype(factor)>(coordinates[i])} * factor;
@@ -229,13 +228,13 @@ inline places rows_of(const row_geometry& rows, const slot_block& block, int64_t
 // Calls `body(i, slot)` for each slot of a block that is not left out.
 template <class Body>
 IDX_MELT inline void for_each_slot(const slot_block block, const Body& body) {
-  const auto ahead = [&](int64_t i) IDX_MELT { prefetch_stream<1>(block.slots + i); };
-  if (!block.has_gaps) {
-    return for_each_prefetched(
-        block.size, 0, [](int64_t /*i*/) {}, [&](int64_t i) IDX_MELT { body(i, block.slots[i]); },
-        ahead);
+  int64_t i = 0;
+  for (const int64_t whole = block.has_gaps ? 0 : block.size & -8; i < whole; i += 8) {
+    prefetch_stream<1>(block.slots + i);
+    IDX_UNROLLED
+    for (int k = 0; k < 8; ++k) body(i + k, block.slots[i + k]);
   }
-  for (int64_t i = 0; i < block.size; ++i) {
+  for (; i < block.size; ++i) {
     if (const int64_t slot = block.slots[i]; slot != left_out) body(i, slot);
   }
 }

@@ -21,7 +21,7 @@ struct strip {
 
 class strips {
  public:
-  strips(const row_geometry& rows, int64_t widest) {
+  [[gnu::noinline]] strips(const row_geometry& rows, int64_t widest) {
     const bool turned = lie_along_outer(rows);
     const layout<2>& own = turned ? rows.outer : rows.inner;
     length_ = own.extent(0);
@@ -29,6 +29,7 @@ class strips {
     // Strided columns share their cache lines with other positions, which must find them there.
     if (turned) widest = lesser(widest, 256);
     pieces_ = length_ <= widest ? 1 : divide_up(length_, widest);
+    widest_ = pieces_ == 1 ? length_ : divide_up(length_, pieces_);
     if (turned) rest_.wrap(rows.inner);
     rest_.wrap(own, 1);
     if (!turned) rest_.wrap(rows.outer);
@@ -40,9 +41,9 @@ class strips {
   }
 
   [[nodiscard]] int64_t size() const { return pieces_ * rest_.size; }
-  [[nodiscard]] int64_t widest() const { return share(length_, pieces_, 0).size(); }
+  [[nodiscard]] int64_t widest() const { return widest_; }
 
-  strip operator[](int64_t i) const {
+  [[gnu::noinline]] strip operator[](int64_t i) const {
     const int64_t line = pieces_ == 1 ? i : i / pieces_;
     const range piece = share(length_, pieces_, i - line * pieces_);
     const offsets<2> start = rest_.at(line);
@@ -57,6 +58,7 @@ class strips {
  private:
   int64_t length_;
   int64_t pieces_;
+  int64_t widest_;
   offsets<2> step_;
   layout<2> rest_;
 };
@@ -65,14 +67,17 @@ class strips {
 inline int64_t widest_to_move(int64_t item) { return greater((int64_t{64} << 10) / item, 1); }
 
 // Rows whose columns lie `step` bytes apart.
-struct row_places {
-  places first;
+template <class Places>
+struct rows_at {
+  Places first;
   int64_t step;
 };
+using row_places = rows_at<places>;
 
 // Moves `count` rows of `width` items. Listed rows are prefetched if they lie among enough `slots`.
-inline void move_rows(const row_places& to, const row_places& from, int64_t count, int64_t width,
-                      int64_t item, int64_t slots = 0) {
+template <class To>
+void move_rows(const rows_at<To>& to, const row_places& from, int64_t count, int64_t width,
+               int64_t item, int64_t slots = 0) {
   const int64_t bytes = width * item;
   if (width == 1 || (to.step == item && from.step == item)) {
     move_items(to.first, from.first, count, bytes, prefetch_distance(slots * bytes, bytes));
@@ -82,7 +87,8 @@ inline void move_rows(const row_places& to, const row_places& from, int64_t coun
       move_items(to.first + j * to.step, from.first + j * from.step, count, item, ahead);
     }
   } else {
-    const row_places& random = to.first.list != nullptr ? to : from;
+    const row_places target{to.first, to.step};
+    const row_places& random = target.first.list != nullptr ? target : from;
     const bool prefetches =
         slots * bytes > near_bytes && random.step > 0 && random.step <= cache_line;
     for (int64_t i = 0; i < count; ++i) {
@@ -107,7 +113,7 @@ inline const byte* contiguous(const row_places& rows, int64_t count, int64_t wid
   if (whole_rows && rows.first.list == nullptr && rows.first.stride == width * item) {
     return rows.first.base;
   }
-  move_rows({stepped{spare, width * item}, item}, rows, count, width, item);
+  move_rows(rows_at<stepped>{{spare, width * item}, item}, rows, count, width, item);
   return spare;
 }
 

@@ -28,7 +28,7 @@ class survey {
   [[nodiscard]] bool is_within_axes() const { return within_axes_; }
 
   // True also proves that no position is left out.
-  bool ascends() {
+  [[gnu::noinline]] bool ascends() {
     if (!ascends_) ascends_ = seems_to_ascend() && all_ascend();
     return *ascends_;
   }
@@ -38,7 +38,7 @@ class survey {
 
  private:
   // Most indices fail this after a few reads. A short one would not repay even those.
-  [[nodiscard]] bool seems_to_ascend() const {
+  [[nodiscard, gnu::noinline]] bool seems_to_ascend() const {
     constexpr int64_t probes = 16;
     if (a_.positions.size * a_.columns() < 16 * 1024 || a_.positions.size < probes) return false;
     slot_reader reader{c_, a_};
@@ -49,7 +49,7 @@ class survey {
     return true;
   }
 
-  bool all_ascend() {
+  [[gnu::noinline]] bool all_ascend() {
     // A long group holds two of any positions that lie half a run apart.
     constexpr int64_t half = run_length / 2;
     static_assert(block_size % half == 0);
@@ -80,7 +80,7 @@ class survey {
   }
 
   [[nodiscard]] bool descends(slot_block block, int64_t before) const {
-    return dispatch(c_.level, [=](auto /*isa*/) IDX_MELT {
+    return dispatch<isa::avx2>(c_.level, [=](any_isa) IDX_MELT {
       int64_t signs = block.slots[0] - before;
       vector_for<32>(block.size - 1,
                      [&](int64_t i) IDX_MELT { signs |= block.slots[i + 1] - block.slots[i]; });
@@ -90,7 +90,7 @@ class survey {
 
   // Counts the positions by a hash of their slot, which bounds how often any slot repeats. Skew
   // shows early, and then the count stops.
-  bool take_census() {
+  [[gnu::noinline]] bool take_census() {
     const int bits = greater(bits_to_number(divide_up(a_.positions.size, run_length / 2)), 6);
     const int64_t bins = int64_t{1} << bits;
     const int64_t lanes = c_.lanes_for(a_.positions.size, work_per_index / 4);
@@ -113,7 +113,7 @@ class survey {
   }
 
   [[nodiscard]] bool count_overflows(slot_block block, uint8_t* counts, int dropped_bits) const {
-    return dispatch<isa::avx2>(c_.level, [=](auto /*isa*/) IDX_MELT {
+    return dispatch<isa::avx2>(c_.level, [=](any_isa) IDX_MELT {
       constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
       bool overflows = false;
       for_each_slot(block, [&](int64_t /*i*/, int64_t slot) IDX_MELT {

@@ -18,7 +18,7 @@ class index_sample {
   static bool suits(const addressing& a) { return probes_for(a) >= 8; }
 
   index_sample(const context& c, const addressing& a)  // NOLINT(*-member-init)
-      : size_{probes_for(a) * stretch} {
+      : size_{probes_for(a) * stretch}, slot_bits_{bits_to_number(a.slots.size)} {
     slot_reader reader{c, a};
     for (int64_t done = 0; done < size_; done += stretch) {
       const int64_t first = share(a.positions.size, size_ / stretch, done / stretch).begin;
@@ -28,13 +28,15 @@ class index_sample {
 
   // The slot below which `part` in `parts` of the index lies: `expected`, unless chance cannot
   // explain the sample's disagreement.
-  int64_t quantile(int64_t part, int64_t parts, int64_t expected) {
+  [[nodiscard]] int64_t quantile(int64_t part, int64_t parts, int64_t expected) const {
     const int64_t wanted = size_ * part / parts;
-    const int64_t excess =
-        std::count_if(slots_, slots_ + size_, [=](int64_t s) { return s < expected; }) - wanted;
+    const int64_t excess = count_below(expected) - wanted;
     if (excess * excess <= 2 * size_) return expected;
-    std::nth_element(slots_, slots_ + wanted, slots_ + size_);
-    return greater(slots_[wanted], 0);
+    int64_t slot = 0;
+    for (int64_t step = int64_t{1} << slot_bits_ >> 1; step > 0; step /= 2) {
+      if (count_below(slot + step) <= wanted) slot += step;
+    }
+    return slot;
   }
 
  private:
@@ -46,7 +48,16 @@ class index_sample {
         {a.positions.size * a.columns() / 8192, a.positions.size / stretch, most_probes});
   }
 
+  [[nodiscard]] int64_t count_below(int64_t limit) const {
+    uint64_t count = 0;
+    in_vectors<stretch>(0, size_, [&](int64_t i) IDX_MELT {
+      count += static_cast<uint64_t>(slots_[i] - limit) >> 63;
+    });
+    return static_cast<int64_t>(count);
+  }
+
   int64_t size_;
+  int slot_bits_;
   int64_t slots_[most_probes * stretch];
 };
 
@@ -79,7 +90,8 @@ inline void divide_batches(const addressing& a, territory* all, int64_t parts) {
 }
 
 // Each task reads every position. A sample, if there is one, evens out their loads.
-inline void divide_slots(const addressing& a, index_sample* sample, territory* all, int64_t parts) {
+inline void divide_slots(const addressing& a, const index_sample* sample, territory* all,
+                         int64_t parts) {
   for (int64_t i = 0, begin = 0; i < parts; begin = all[i++].slots.end) {
     int64_t end = share(a.slots.size, parts, i).end;
     if (sample != nullptr && i + 1 < parts) end = sample->quantile(i + 1, parts, end);

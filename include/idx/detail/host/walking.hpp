@@ -25,6 +25,15 @@ IDX_MELT inline range whole_lines(const byte* first, int64_t bytes) {
   return {begin, begin + ((bytes - begin) & -cache_line)};
 }
 
+[[gnu::noinline]] inline int64_t offset_among_lines(const layout<1>& walk, int64_t position) {
+  return walk.at(position)[0];
+}
+
+// `walk.at(position)` in less code, for all but the loops that do little else.
+inline int64_t offset_of(const layout<1>& walk, int64_t position) {
+  return walk.rank == 1 ? position * walk.stride(0) : offset_among_lines(walk, position);
+}
+
 // Cuts flat positions into lines along the innermost axis: `body(offsets, done, length)`, where
 // `done` counts the positions before the line.
 template <int Operands, class Body>
@@ -51,7 +60,7 @@ bool is_one_line(const layout<Operands>& walk, range part) {
   return walk.rank == 1 || line.divide(part.begin) == line.divide(part.end - 1);
 }
 
-IDX_MELT inline void list_offsets(const layout<1>& walk, range part, int64_t* list) {
+IDX_MELT inline void write_offsets(const layout<1>& walk, range part, int64_t* list) {
   // Short lines at equal steps repeat a pattern, which is quicker to shift than to work out.
   const bool repeats = walk.rank == 2 && walk.extent(0) < 32 && part.size() > 128;
   const int64_t lines = repeats ? walk.axes[0].extent.divide(64) + 1 : 0;
@@ -66,6 +75,11 @@ IDX_MELT inline void list_offsets(const layout<1>& walk, range part, int64_t* li
   const int64_t shift = lines * walk.stride(1);
   vector_for<8>(part.size() - period,
                 [=](int64_t i) IDX_MELT { list[period + i] = list[i] + shift; });
+}
+
+// The offsets of some flat positions.
+inline void list_offsets(isa level, const layout<1>& walk, range part, int64_t* list) {
+  dispatch(level, [=, &walk](any_isa) IDX_MELT { write_offsets(walk, part, list); });
 }
 
 // Into the second-level cache, which can wait for many more lines at once than the first.
