@@ -10,6 +10,10 @@
 #endif
 #endif
 
+#if !defined(DLPACK_MAJOR_VERSION) || DLPACK_MAJOR_VERSION != 1
+#error "idx: <idx/dlpack.hpp> needs the header of DLPack 1.x"
+#endif
+
 #include <memory>
 #include <span>
 #include <string>
@@ -69,7 +73,8 @@ inline std::string dlpack_name(DLDevice device) {
   }
 }
 
-/// Any of DLPack's three structures, borrowed. Only the versioned one can say that it is read-only.
+/// Any of DLPack's three structures, borrowed: the caller still calls the deleter, also after an
+/// error. Only the versioned one can say that it is read-only.
 class dlpack_tensor {
  public:
   dlpack_tensor(const DLTensor& tensor) : tensor_{&tensor} {}
@@ -104,6 +109,7 @@ inline void require_dtype(const char* operation, DLDataType given, DLDataType wa
 
 inline void require_reachable(const char* operation, DLDevice device, bool from_host) {
   const DLDeviceType type = device.device_type;
+  if (from_host && type == kDLROCMHost) return;
   if (type == (from_host ? kDLCPU : kDLCUDA) || type == kDLCUDAHost || type == kDLCUDAManaged) {
     return;
   }
@@ -124,19 +130,28 @@ inline bool is_signed_index(const char* operation, DLDataType dtype) {
   return dtype.code == kDLInt;
 }
 
-// For a dtype of whole bytes.
+inline dims shape_of(const char* operation, const dlpack_tensor& given) {
+  if (given->ndim < 0 || given->ndim > max_rank) {
+    fail<shape_error>(operation, "rank ", given->ndim, " is not from 0 to ", max_rank);
+  }
+  if (given->ndim > 0 && given->shape == nullptr) fail<value_error>(operation, "the shape is null");
+  return std::span{given->shape, static_cast<size_t>(given->ndim)};
+}
+
+// For a dtype of whole bytes. Null strides mean row-major, as they did before DLPack 1.2.
 inline tensor elements_of(const char* operation, const dlpack_tensor& given) {
   const int64_t item = given->dtype.bits / 8;
-  const auto rank = static_cast<size_t>(given->ndim);
-  const dims shape{std::span{given->shape, rank}};
-  const int64_t size = checked_size(operation, shape, item);
-  tensor t{static_cast<byte*>(given->data) + given->byte_offset, item, {}, {}};
+  const dims shape = shape_of(operation, given);
+  const auto rank = static_cast<size_t>(shape.size());
+  const int64_t size = checked_elements(operation, given->data, shape, item);
+  tensor t{size > 0 ? static_cast<byte*>(given->data) + given->byte_offset : nullptr, item, {}, {}};
   const int64_t alignment = given->dtype.code == kDLComplex ? item / 2 : item;
-  if (size > 0 && address_of(t.data) % static_cast<uint64_t>(alignment) != 0) {
+  if (address_of(t.data) % static_cast<uint64_t>(alignment) != 0) {
     fail<value_error>(operation, "the tensor is not aligned for ", dlpack_name(given->dtype));
   }
   const dims strides = given->strides != nullptr ? dims{std::span{given->strides, rank}}
                                                  : row_major_strides(shape, 1);
+  check_strides(operation, shape, strides, item);
   for (int d = 0; d < shape.size(); ++d) t.add_dim(shape[d], shape[d] > 1 ? strides[d] * item : 0);
   return t;
 }
@@ -155,7 +170,8 @@ Managed* lend(Owner owner, const tensor& t, DLDataType dtype, DLDevice device) {
     if (t.shape[d] > 1) made->strides[d] = t.strides[d] / t.item;
   }
   Managed& managed = made->managed;
-  managed.dl_tensor = {t.data, device, t.rank(), dtype, &made->shape[0], &made->strides[0], 0};
+  void* const data = t.size() > 0 ? t.data : nullptr;  // as DLPack asks
+  managed.dl_tensor = {data, device, t.rank(), dtype, &made->shape[0], &made->strides[0], 0};
   managed.manager_ctx = made;
   managed.deleter = [](Managed* self) { delete static_cast<loan*>(self->manager_ctx); };
   if constexpr (std::same_as<Managed, DLManagedTensorVersioned>) managed.version = {1, 0};

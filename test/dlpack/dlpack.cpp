@@ -129,6 +129,9 @@ TEST_CASE("a wrong device is refused by name", "[dlpack][errors]") {
   tensor.device = {kDLCUDAHost, 0};
   CHECK_NOTHROW(idx::from_dlpack<float>(cpu, tensor));
   CHECK_NOTHROW(idx::from_dlpack<float>(gpu_executor{}, tensor));
+  tensor.device = {kDLROCMHost, 0};
+  CHECK_NOTHROW(idx::from_dlpack<float>(cpu, tensor));
+  CHECK_THROWS_AS(idx::from_dlpack<float>(gpu_executor{}, tensor), idx::value_error);
 }
 
 TEST_CASE("a read-only tensor can be read but not written", "[dlpack][errors]") {
@@ -149,6 +152,34 @@ TEST_CASE("a malformed DLPack tensor is refused", "[dlpack][errors]") {
                 idx::from_dlpack<float>(cpu, managed.dl_tensor));
   p.shape.assign(idx::max_rank + 1, 1);
   CHECK_THROWS_AS(idx::from_dlpack<float>(cpu, p.tensor()), idx::shape_error);
+}
+
+TEST_CASE("a DLPack tensor's rank, pointers and strides are checked first", "[dlpack][errors]") {
+  producer<int> p{{1, 2}, {2}, {1}};
+  DLTensor tensor = p.tensor();
+  for (const int rank : {-1, 1000}) {
+    tensor.ndim = rank;
+    CHECK_THROWS_AS(idx::index_from_dlpack(cpu, tensor), idx::shape_error);
+  }
+  tensor = p.tensor();
+  tensor.shape = nullptr;
+  CHECK_REFUSED("index_from_dlpack: the shape is null", idx::index_from_dlpack(cpu, tensor));
+  tensor = p.tensor();
+  tensor.data = nullptr;
+  tensor.byte_offset = 256;
+  CHECK_REFUSED("index_from_dlpack: the data of shape (2) is null",
+                idx::index_from_dlpack(cpu, tensor));
+  p.strides[0] = std::int64_t{1} << 62;
+  CHECK_THROWS_AS(idx::index_from_dlpack(cpu, p.tensor()), idx::shape_error);
+}
+
+TEST_CASE("an exported empty array has null data, and strides", "[dlpack]") {
+  DLManagedTensorVersioned* exported = idx::to_dlpack(idx::array<float, idx::host>{cpu, {0, 3}});
+  CHECK(exported->dl_tensor.data == nullptr);
+  CHECK(exported->dl_tensor.strides[1] == 1);
+  CHECK(exported->flags == 0);
+  CHECK(idx::from_dlpack<float>(cpu, *exported).extent(1) == 3);
+  exported->deleter(exported);
 }
 
 TEST_CASE("an exported array lives until its deleter runs", "[dlpack]") {
