@@ -5,6 +5,7 @@
 
 #include "both/calls/bincount.hpp"
 #include "support/reducing.hpp"
+#include "support/vast.hpp"
 
 namespace test::bincount {
 
@@ -63,5 +64,14 @@ SPACE_TEST("bincount refuses more bins than there can be", "[bincount][errors]")
                 idx::bincount(e, indices({0, 1}), {.minlength = INT64_MAX}));
   CHECK_THROWS_AS(idx::bincount(e, indices({0, int64_t{1} << 55})), std::bad_alloc);
 }
+
+inline void counts_many(const space& e, int64_t length) {
+  vast::require_bytes(length / 4, 2 * length);
+  const vast::marked<uint8_t> values{length};
+  integers expected(values.places.size() + 1, 1);
+  expected[0] = length - std::ssize(values.places);
+  CHECK_BITS(idx::bincount(e, values.line()), expected);
+}
+HUGE_TEST(counts_many, "bincount counts")
 
 }  // namespace test::bincount

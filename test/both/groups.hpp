@@ -8,4 +8,5 @@
 #include "both/generate.hpp"
 #include "both/group_digests.hpp"
 #include "both/grouping.hpp"
+#include "both/huge_groups.hpp"
 #include "both/softmax.hpp"

@@ -25,6 +25,13 @@ void require_space() {
   if (cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) SKIP("no GPU");
 }
 
+std::size_t available() {
+  std::size_t unused = 0;
+  std::size_t total = 0;
+  must(cudaMemGetInfo(&unused, &total));
+  return unused;
+}
+
 std::byte* allocate(std::size_t size) {
   void* block = nullptr;
   if (cudaMalloc(&block, size) == cudaErrorMemoryAllocation) cudaGetLastError();

@@ -1,5 +1,9 @@
+#include <algorithm>
+#include <cstdint>
 #include <cstring>
+#include <fstream>
 #include <new>
+#include <string>
 
 #include "support/memory.hpp"
 
@@ -8,6 +12,18 @@ namespace test::memory {
 constexpr std::align_val_t alignment{64};
 
 void require_space() {}
+
+// Linux grants more than it has and then kills a process, so this leaves a third to the others.
+std::size_t available() {
+  std::ifstream system{"/proc/meminfo"};
+  std::size_t kibibytes = 0;
+  for (std::string word; system >> word && word != "MemAvailable:";) {
+  }
+  system >> kibibytes;
+  std::size_t limit = 0;
+  if (!(std::ifstream{"/sys/fs/cgroup/memory.max"} >> limit)) limit = SIZE_MAX;
+  return std::min(kibibytes * 1024, limit) / 3 * 2;
+}
 
 std::byte* allocate(std::size_t size) {
   return static_cast<std::byte*>(::operator new(size, alignment, std::nothrow));

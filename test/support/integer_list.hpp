@@ -2,42 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <string>
 
+#include "support/integer_type.hpp"
 #include "support/tensor.hpp"
 
 namespace test {
-
-struct integer_type {
-  int size = 8;
-  bool is_signed = true;
-
-  // For uint64, the largest that `integers` can list.
-  [[nodiscard]] int64_t highest() const {
-    return size == 8 ? INT64_MAX : (int64_t{1} << (8 * size - (is_signed ? 1 : 0))) - 1;
-  }
-  [[nodiscard]] int64_t lowest() const { return is_signed ? -highest() - 1 : 0; }
-  [[nodiscard]] std::string name() const {
-    return (is_signed ? "int" : "uint") + std::to_string(8 * size);
-  }
-  [[nodiscard]] std::string spell(int64_t bits) const {
-    return is_signed ? std::to_string(bits) : std::to_string(static_cast<uint64_t>(bits));
-  }
-
-  [[nodiscard]] bytes encode(const integers& values) const {
-    static_assert(std::endian::native == std::endian::little);
-    bytes encoded(values.size() * size);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      std::memcpy(&encoded[i * size], &values[i], size);
-    }
-    return encoded;
-  }
-};
-
-inline constexpr std::array<integer_type, 8> every_integer_type{
-    {{1, true}, {1, false}, {2, true}, {2, false}, {4, true}, {4, false}, {8, true}, {8, false}}};
 
 class integer_list {
  public:

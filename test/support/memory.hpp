@@ -8,6 +8,9 @@ namespace test::memory {
 // Skips the running test where the space does not exist.
 void require_space();
 
+// The bytes that one test may take.
+std::size_t available();
+
 // Returns null when the space has too little left. Blocks are aligned to 64 bytes or more.
 std::byte* allocate(std::size_t size);
 void release(std::byte* block);
