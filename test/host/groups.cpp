@@ -1,3 +1,4 @@
 #include "both/groups.hpp"
 
+#include "fuzz/seeded.hpp"
 #include "host/groups.hpp"

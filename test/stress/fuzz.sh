@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Fuzzes host calls against the reference, under ASan and UBSan: [SECONDS [libFuzzer's flags]]
+# It needs a clang with libFuzzer, such as Debian's clang and libclang-rt-dev: FUZZ_CXX, or clang++.
+# The corpus and any finding stay in build/fuzz. To repeat a finding, give its file to the program.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/../.." && pwd)
+build=$root/build/fuzz
+compile=("${FUZZ_CXX:-clang++}" -std=c++20 "-I$root/include" "-I$root/test")
+
+mkdir -p "$build/corpus"
+cd "$build"
+"${compile[@]}" -O2 -ffp-contract=off -c \
+  "$root"/test/{reference/addressing,reference/reduction,support/inputs}.cpp
+# Tracing comparisons would slow every inner loop, and the input has no constants to discover.
+"${compile[@]}" -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
+  -fno-sanitize-recover=all -fno-sanitize-coverage=trace-cmp \
+  "$root/test/fuzz/target.cpp" addressing.o reduction.o inputs.o -o idx_fuzz
+./idx_fuzz -max_total_time="${1:-1200}" -max_len=256 -len_control=0 -timeout=60 \
+  -print_final_stats=1 "${@:2}" corpus
