@@ -28,6 +28,9 @@ host_dep = declare_dependency(
   link_whole: static_library('host_memory', 'support/host_memory.cpp'),
 )
 
+# OpenMP's runtime is not instrumented, so ThreadSanitizer would not see its barriers.
+openmp_dep = 'thread' in get_option('b_sanitize') ? [] : dependency('openmp', required: false)
+
 # Each list of tests is one translation unit, because the engines take long to compile.
 host_sources = ['host/reductions.cpp', 'host/indexing.cpp', 'host/groups.cpp']
 programs = {
@@ -40,7 +43,7 @@ programs = {
   'host': executable(
     'idx_test_host',
     host_sources,
-    dependencies: [host_dep, dependency('openmp', required: false)],
+    dependencies: [host_dep, openmp_dep],
   ),
   'host with -march=native': executable(
     'idx_test_native',
@@ -79,14 +82,14 @@ else
 endif
 
 # Without a GPU every CUDA test skips, which Catch2 would otherwise count as a failure.
+tap = ['--reporter', 'TAP', '--allow-running-no-tests']
 foreach name, program : programs
-  test(
-    name,
-    program,
-    args: ['--reporter', 'TAP', '--allow-running-no-tests'],
-    protocol: 'tap',
-    timeout: 600,
-  )
+  test(name, program, args: tap, protocol: 'tap', timeout: 600)
+endforeach
+
+# These end or reset the process's use of the GPU, so each has a process of its own.
+foreach tag : have_cuda ? ['exit', 'reset'] : []
+  test(f'cuda @tag@', programs['cuda'], args: [f'[@tag@]', tap], protocol: 'tap', timeout: 600)
 endforeach
 
 foreach name, args : refusals
