@@ -5,6 +5,7 @@
 #include <atomic>
 #include <thread>
 
+#include "both/grouping.hpp"
 #include "support/exponentials.hpp"
 #include "support/gradient.hpp"
 #include "support/guarded_resource.hpp"
@@ -18,6 +19,24 @@ TEST_CASE("a grouping takes 8 bytes an index and 4 a group, and rebuild none", "
   CHECK(resource.account.peak <= 8 * 200'000 + 4 * 50'000 + 64);
   g.rebuild(e, indices(random_indices(200'000, 50'000, spread::zipf)));
   CHECK(resource.account.allocations == 1);
+}
+
+TEST_CASE("many lanes rebuild a grouping by buckets, and allocate nothing", "[strategies]") {
+  idx::thread_pool pool{7};
+  guarded_resource resource;
+  const auto e = idx::host{pool}.memory(resource).bounds(idx::bounds::pad);
+  for (const int64_t groups : {1, 256, 257, 70'001}) {
+    idx::grouping g{e, indices(integers(50'003, 0)), groups};
+    const auto allocations = resource.account.allocations;
+    for (const auto kind : every_spread) {
+      INFO(name_of(kind) << ", " << groups << " groups");
+      const auto index = random_indices(50'003, groups, kind);
+      g.rebuild(e, indices(index));
+      groupings::check_holds(g, index, groups);
+      CHECK_BITS(idx::take(idx::host{}, indices(iota<int64_t>(groups)), g, {.fill = -1}), index);
+    }
+    CHECK(resource.account.allocations == allocations);
+  }
 }
 
 TEST_CASE("the scratch of gather_reduce does not grow with edges times width", "[costs]") {

@@ -240,6 +240,20 @@ TEST_CASE("a copy that no cache holds is written past the caches", "[strategies]
   }
 }
 
+TEST_CASE("all lanes sort a crowded bucket, in one pass or in two", "[strategies]") {
+  idx::thread_pool pool{5};
+  const auto e = idx::detail::forced(idx::host{pool}, route::grouped);
+  for (const int64_t slots : {50'000, 600'000}) {
+    auto rows = random_indices(90'001, slots);
+    for (size_t i = 0; i < rows.size(); ++i) rows[i] %= i % 5 == 0 ? slots : 300;
+    const auto old = numbers<float>(slots);
+    const auto values = numbers<float>(std::ssize(rows), flavour::rough, 2);
+    const tensor<float> x{{slots}, old};
+    idx::index_add(e, x, 0, indices(rows), tensor<float>{{std::ssize(rows)}, values});
+    CHECK_BITS(x, reduced<float>(old, reference::slices({slots}, 0, rows), values));
+  }
+}
+
 TEST_CASE("a transposed tensor is copied, marked and gathered in tiles", "[strategies]") {
   for (const auto& shape : {integers{131, 259}, {64, 128}, {17, 5, 300}, {3, 70, 9, 33}}) {
     const auto values = noise<float>(size_of(shape));

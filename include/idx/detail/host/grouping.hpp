@@ -5,33 +5,9 @@
 
 #include "long_groups.hpp"
 #include "partition.hpp"
+#include "radix_sort.hpp"
 
 namespace idx::detail::host {
-
-// A stable sort on `bits` bits from `lowest` up, for entries whose lower bits ascend.
-inline void sort_entries(uint64_t* entries, uint64_t* spare, int64_t count, int lowest, int bits) {
-  if (std::is_sorted(entries, entries + count)) return;
-  if (count <= 12) {
-    for (uint64_t* next = entries + 1; next < entries + count; ++next) {
-      for (uint64_t* p = next; p > entries && *p < p[-1]; --p) std::swap(*p, p[-1]);
-    }
-    return;
-  }
-  constexpr int widest_digit = 11;
-  const int64_t passes = divide_up(bits, lesser(bits_to_number(count) + 1, widest_digit));
-  const int64_t digit = divide_up(bits, passes);
-  const uint64_t mask = low_bits(digit);
-  int64_t cursors[1 << widest_digit];
-  uint64_t* from = entries;
-  uint64_t* to = spare;
-  for (int64_t shift = lowest; shift < lowest + bits; shift += digit, std::swap(from, to)) {
-    std::fill_n(cursors, mask + 1, 0);
-    for (int64_t i = 0; i < count; ++i) ++cursors[from[i] >> shift & mask];
-    std::exclusive_scan(cursors, cursors + mask + 1, cursors, int64_t{0});
-    for (int64_t i = 0; i < count; ++i) to[cursors[from[i] >> shift & mask]++] = from[i];
-  }
-  if (from != entries) std::copy_n(from, count, entries);
-}
 
 class grouping : public partition {
  public:
@@ -77,12 +53,7 @@ class grouping : public partition {
   grouping(context& c, const addressing& a, int64_t lanes)
       : partition{c, a, lanes, bucket_bits(a, lanes), 0}, spare_{c.scratch_for<uint64_t>(size())} {
     const int64_t tasks = lanes == 1 ? 1 : lanes * tasks_per_lane;
-    if (slot_bits() > 0) {
-      for_each_bucket(c, tasks, [&](range all, int64_t /*bucket*/, int64_t first_of_task) {
-        sort_entries(entries() + all.begin, spare_ + first_of_task, all.size(), payload_bits(),
-                     slot_bits());
-      });
-    }
+    if (slot_bits() > 0) sort_buckets(c, lanes, tasks);
     long_ = {reinterpret_cast<byte*>(spare_), size()};
     for_each_bucket(c, tasks, [&](range all, int64_t bucket, int64_t /*first_of_task*/) {
       note_long_groups(bucket, all);
@@ -90,10 +61,23 @@ class grouping : public partition {
     long_.number_runs();
   }
 
+  // All lanes sort a bucket that would take much of one lane's share.
+  void sort_buckets(context& c, int64_t lanes, int64_t tasks) const {
+    const radix_sort sort{c, payload_bits(), slot_bits()};
+    const int64_t crowded = lanes == 1 ? INT64_MAX : greater(size() / (2 * lanes), 1 << 15);
+    for_each_bucket(c, tasks, [&](range all, int64_t /*bucket*/, int64_t first_of_task) {
+      if (all.size() < crowded) sort(entries() + all.begin, spare_ + first_of_task, all.size(), 1);
+    });
+    for (int64_t bucket = 0; size() >= crowded && bucket < buckets(); ++bucket) {
+      const range all = entries_of(bucket);
+      if (all.size() >= crowded) sort(entries() + all.begin, spare_, all.size(), lanes);
+    }
+  }
+
   // Calls `body(entries, bucket, the task's first entry)`. A task takes the buckets that begin in
   // its share of the entries.
-  template <class Body>
-  void for_each_bucket(const context& c, int64_t tasks, const Body& body) const {
+  [[gnu::noinline]] void for_each_bucket(const context& c, int64_t tasks,
+                                         function_ref<range, int64_t, int64_t> body) const {
     c.parallel(tasks, [&](int64_t task) {
       const range part = share(size(), tasks, task);
       if (part.size() == 0) return;

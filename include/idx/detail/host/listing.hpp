@@ -1,24 +1,22 @@
 // Fills a group_list by a counting sort within the list itself, so a rebuild allocates nothing.
 //
-// Each lane owns a range of groups, and picks its own positions out of all the slots.
+// A few lanes each own a range of groups, and pick their own positions out of all the slots. More
+// go by way of buckets.
 #pragma once
 
-#include "../groups.hpp"
-#include "slot_reader.hpp"
+#include "listing_by_buckets.hpp"
 
 namespace idx::detail::host {
 
 class lister {
  public:
-  lister(context& c, const group_list& list)
-      : c_{c},
-        slots_{list.slots != nullptr ? list.slots : c.scratch_for<int32_t>(list.size)},
-        list_{list},
-        ends_{list.offsets + 1},
-        lanes_{lesser(c.lanes_for(list.size, 2 * work_per_index), most_lanes)} {}
+  static constexpr int64_t most_lanes = 4;  // every lane reads every slot
 
-  void run(const addressing& a) const {
-    c_.split(list_.size, work_per_index / 2, [&](range part) { read_slots(a, part); });
+  // `slots` has each position's.
+  lister(const context& c, const group_list& list, const int32_t* slots, int64_t lanes)
+      : c_{c}, slots_{slots}, list_{list}, ends_{list.offsets + 1}, lanes_{lanes} {}
+
+  void run() const {
     c_.parallel(lanes_, [&](int64_t lane) { count(share(list_.groups, lanes_, lane)); });
     // Each group's end starts at its beginning, and placing its positions moves it on.
     list_.offsets[0] = 0;
@@ -35,16 +33,6 @@ class lister {
   }
 
  private:
-  static constexpr int64_t most_lanes = 16;  // every lane reads every slot
-
-  void read_slots(const addressing& a, range part) const {
-    for_each_slot_block(c_, a, part, [slots = slots_](int64_t first, slot_block block) {
-      vector_for(block.size, [&](int64_t i) IDX_MELT {
-        slots[first + i] = static_cast<int32_t>(block.slots[i]);
-      });
-    });
-  }
-
   // The positions of a block whose slots lie in some range, and those slots.
   struct picked {  // NOLINT(*-member-init)
     int64_t size = 0;
@@ -110,16 +98,33 @@ class lister {
     });
   }
 
-  context& c_;
-  int32_t* slots_;
+  const context& c_;
+  const int32_t* slots_;
   group_list list_;
   int32_t* ends_;
   int64_t lanes_;
 };
 
+inline void write_slots(const context& c, const addressing& a, int32_t* slots) {
+  c.split(a.positions.size, work_per_index / 2, [&](range part) {
+    for_each_slot_block(c, a, part, [slots](int64_t first, slot_block block) {
+      vector_for(block.size, [&](int64_t i) IDX_MELT {
+        slots[first + i] = static_cast<int32_t>(block.slots[i]);
+      });
+    });
+  });
+}
+
 // A bad index throws, and the caller empties a list that outlives the call.
 inline void run_group(context& c, const addressing& a, const group_list& list) {
-  lister{c, list}.run(a);
+  int32_t* const slots = list.slots != nullptr ? list.slots : c.scratch_for<int32_t>(list.size);
+  const int64_t lanes = c.lanes_for(list.size, 2 * work_per_index);
+  if (lanes <= lister::most_lanes) {
+    write_slots(c, a, slots);
+    return lister{c, list, slots, lanes}.run();
+  }
+  bucket_lister{c, a, list, slots, lanes}.run();
+  if (list.slots != nullptr) write_slots(c, a, slots);
 }
 
 }  // namespace idx::detail::host

@@ -23,14 +23,8 @@ class partition {
     c.parallel(lanes, [&](int64_t lane) {
       count(c, a, share(a.positions.size, lanes, lane), cursors + lane * pitch);
     });
-    int64_t total = 0;
-    for (int64_t bucket = 0; bucket < buckets_; ++bucket) {
-      starts_[bucket] = total;
-      for (int64_t lane = 0; lane < lanes; ++lane) {
-        total += std::exchange(cursors[lane * pitch + bucket], total);
-      }
-    }
-    starts_[buckets_] = total;
+    starts_[buckets_] = counts_to_cursors(cursors, buckets_, lanes, pitch);
+    std::memcpy(starts_, cursors, static_cast<size_t>(buckets_) * sizeof(int64_t));
     c.parallel(lanes, [&](int64_t lane) {
       deal(c, a, share(a.positions.size, lanes, lane), cursors + lane * pitch, carried_bytes);
     });

@@ -19,6 +19,19 @@ IDX_MELT inline void for_each_block(range whole, const Body& body, int64_t size 
   }
 }
 
+// Each part has counted its items by value. Gives each count the place where those items begin, in
+// a list by value and then by part, and returns the list's length.
+template <class Count>
+[[gnu::noinline]] Count counts_to_cursors(Count* counts, int64_t values, int64_t parts,
+                                          int64_t pitch) {
+  Count total = 0;
+  for (Count* first = counts; first < counts + values; ++first) {
+    total += std::exchange(*first, total);
+    for (int64_t part = 1; part < parts; ++part) total += std::exchange(first[part * pitch], total);
+  }
+  return total;
+}
+
 // The part of some bytes that fills whole cache lines.
 IDX_MELT inline range whole_lines(const byte* first, int64_t bytes) {
   const int64_t begin = lesser(static_cast<int64_t>((0 - address_of(first)) % cache_line), bytes);
