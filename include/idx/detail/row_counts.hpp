@@ -6,6 +6,15 @@
 
 namespace idx::detail {
 
+IDX_INLINE uint64_t ones_between(const uint64_t* words, int64_t begin, int64_t end) {
+  uint64_t ones = 0;
+  for (int64_t bit = begin; bit < end; bit = (bit | 63) + 1) {
+    const uint64_t within = words[bit / 64] >> bit % 64 << (64 - lesser<int64_t>(end - bit, 64));
+    ones += static_cast<uint64_t>(count_ones(within));
+  }
+  return ones;
+}
+
 // Adds the ones in one piece of a row to its count.
 struct count_rows {
   static constexpr int64_t piece = 2048;
