@@ -104,6 +104,16 @@ void report_indexed(const std::string& shape, int64_t count, int64_t slots, int6
   }
 }
 
+void report_grouping() {
+  constexpr int64_t groups = 1 << 20;
+  for (const law kind : {law::uniform, law::zipf, law::hot}) {
+    const std::vector<int64_t> index = draw_index(4 * groups, groups, kind);
+    idx::grouping held{idx::host{}, index, groups};
+    report(std::string{"rebuild, 4M in 1M groups, "} + law_names[static_cast<std::size_t>(kind)],
+           [&](auto& e) { held.rebuild(e, index); });
+  }
+}
+
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape)
@@ -113,6 +123,7 @@ int main() {  // NOLINT(bugprone-exception-escape)
   report_indexed("16M elements, 256 slots", 1 << 24, 256, 1, {uniform});
   report_indexed("4M rows of 3, 1M slots", 1 << 22, 1 << 20, 3, {uniform, zipf});
   report_indexed("1M rows of 64, 256K slots", 1 << 20, 1 << 18, 64, {uniform, zipf, hot});
+  report_grouping();
   const floats x = half_zero({4096, 128, 32});
   report("nonzero, (4096, 128, 32)", [&](auto& e) { idx::nonzero(e, x); });
 }
