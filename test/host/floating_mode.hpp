@@ -24,6 +24,21 @@ class restored_afterwards {
   std::fenv_t saved_{};
 };
 
+// As if a library had changed the mode on each of its threads.
+struct rounding_pool {
+  int rounding;
+
+  [[nodiscard]] static int concurrency() { return 3; }
+
+  template <class F>
+  void bulk(std::size_t count, F task) const {
+    const restored_afterwards guard;
+    std::fesetround(rounding);
+    for (std::size_t i = 0; i < count; ++i) task(i);
+    CHECK(std::fegetround() == rounding);
+  }
+};
+
 TEST_CASE("the caller's rounding mode is ignored and kept", "[floating mode]") {
   const gradient rows;
   const gradient elements{1, 300'000};
@@ -34,8 +49,7 @@ TEST_CASE("the caller's rounding mode is ignored and kept", "[floating mode]") {
     INFO("rounding mode " << rounding);
     const restored_afterwards guard;
     std::fesetround(rounding);
-    // New threads inherit the mode, as if a library had changed it on each of them.
-    idx::thread_pool pool{3};
+    rounding_pool pool{rounding};
     const idx::host e{pool};
     CHECK(rows.is_right_on(e));
     CHECK(elements.is_right_on(e));
@@ -59,6 +73,7 @@ TEST_CASE("the caller's flush-to-zero mode is ignored and kept", "[floating mode
   const restored_afterwards guard;
   _mm_setcsr(_mm_getcsr() | flush_inputs_and_results);
   idx::thread_pool pool{3};
+  pool.bulk(3, [](std::size_t) {});  // threads that a call started would inherit idx's own mode
   for (const auto& e :
        {idx::host{pool}, idx::detail::limited(idx::host{pool}, idx::detail::host::isa::baseline)}) {
     CHECK(special.is_right_on(e));

@@ -9,7 +9,8 @@
 
 namespace test::strategies {
 
-// A sum, a mean without the old value, a maximum and an assignment, along `dim`.
+// A sum, a mean without the old value, a maximum and an assignment, along `dim`. Then a bad index,
+// which comes last so that a strategy that wrote as it read would have written.
 inline void check_writes(const integers& shape, int64_t dim, const integers& rows,
                          layout form = layout::dense) {
   const auto at = reference::slices(shape, dim, rows);
@@ -39,6 +40,11 @@ inline void check_writes(const integers& shape, int64_t dim, const integers& row
   });
   check(assigned(old, at, values),
         [&](const space& e) { idx::index_copy(e, x, dim, index, source); });
+  memory::write(index.data() + rows.size() - 1, &shape[dim], sizeof(int64_t));
+  check(old, [&](const space& e) {
+    CHECK_REFUSED(idx::index_error, "index_add", idx::index_add(e, x, dim, index, source));
+    CHECK_REFUSED(idx::index_error, "index_copy", idx::index_copy(e, x, dim, index, source));
+  });
 }
 
 TEST_CASE("a sorted index is cut where its slot changes", "[strategies]") {
@@ -49,17 +55,6 @@ TEST_CASE("a sorted index is cut where its slot changes", "[strategies]") {
     std::swap(rows[1], rows.back());
     std::swap(rows[2], rows.back());  // a sample still finds it sorted
     check_writes({slots}, 0, rows);
-  }
-}
-
-TEST_CASE("a sorted index is checked before anything is written", "[strategies][errors]") {
-  auto rows = random_indices(100'003, 5000, spread::sorted);
-  rows.back() = 5000;
-  const auto x = zeros<float>({5000});
-  for (const auto& v : variants()) {
-    CHECK_REFUSED(idx::index_error, "index_add",
-                  idx::index_add(v.executor, x, 0, indices(rows), 1));
-    CHECK_BITS(x, list<float>(5000));
   }
 }
 
@@ -145,13 +140,21 @@ TEMPLATE_TEST_CASE("a filter carries elements of each size", "[strategies]", uin
 }
 
 TEST_CASE("a sorted index's longest group decides whether it has runs", "[strategies]") {
-  for (const int64_t longest : {256, 257}) {
-    for (const int64_t start : {0, 127, 128, 511, 50'000 - 130, 100'000 - 257}) {
+  for (const int64_t longest : {256, 258}) {  // 257 have the bits of a plain loop too
+    for (const int64_t start : {0, 127, 128, 511, 50'000 - 130, 100'000 - 258}) {
       integers rows(100'000);
       std::iota(rows.begin(), rows.end(), 0);
       std::fill_n(rows.begin() + start, longest, start);
       check_writes({100'000}, 0, rows);
     }
+  }
+}
+
+TEST_CASE("a group that is short in each thread's share may still be long", "[strategies]") {
+  for (const int64_t gap : {300, 340, 380}) {
+    auto rows = permutation(100'000);
+    for (std::size_t i = 0; i < rows.size(); i += gap) rows[i] = 5;
+    check_writes({200'000}, 0, rows);
   }
 }
 
