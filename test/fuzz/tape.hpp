@@ -35,19 +35,21 @@ class tape {
     return std::data(choices)[below(std::ssize(choices))];
   }
 
-  // Mostly tiny, or near a size at which an engine changes its ways.
+  // Mostly tiny, or near a size at which an engine changes its ways. Room is rare, so it is used.
   int64_t extent(int64_t most) {
     most = std::max<int64_t>(most, 1);
-    switch (below(8)) {
+    switch (below(most > 5000 ? 14 : 8)) {
+      case 0:
+      case 1:
+      case 2:
+      case 3:
+        return std::min(most, one_of<int64_t>({1, 2, 3, 4, 5, 7, 8, 12, 2, 3, 0}));
       case 4:
         return std::min(most, (int64_t{8} << below(10)) + between(-1, 1));
       case 5:
         return below(most + 1);
-      case 6:
-      case 7:
-        return std::max<int64_t>(most >> below(6), 1);
       default:
-        return std::min(most, one_of<int64_t>({1, 2, 3, 4, 5, 7, 8, 12, 2, 3, 0}));
+        return std::max<int64_t>(most >> below(6), 1);
     }
   }
 

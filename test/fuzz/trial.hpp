@@ -61,7 +61,7 @@ class trial : public tape {
   using tape::tape;
 
   // About the most elements of any tensor. Few calls are large enough to be shared among threads.
-  const int64_t budget = one_in(24) ? 100'000 : one_in(6) ? 5000 : 300;
+  const int64_t budget = one_in(32) ? 300'000 : one_in(6) ? 5000 : 300;
   const bool is_relaxed = one_in(4);
   std::string operation;
   bool promises_unique = false;

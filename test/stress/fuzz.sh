@@ -15,6 +15,7 @@ cd "$build"
 # Tracing comparisons would slow every inner loop, and the input has no constants to discover.
 "${compile[@]}" -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
   -fno-sanitize-recover=all -fno-sanitize-coverage=trace-cmp \
+  -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
   "$root/test/fuzz/target.cpp" addressing.o reduction.o inputs.o -o idx_fuzz
 ./idx_fuzz -max_total_time="${1:-1200}" -max_len=256 -len_control=0 -timeout=60 \
   -print_final_stats=1 "${@:2}" corpus

@@ -135,6 +135,12 @@ inline std::shared_ptr<void> shared_block(std::pmr::memory_resource* resource, s
   return {terms.take(), terms};
 }
 
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+inline constexpr size_t stack_scratch_bytes = 1;  // a sanitizer sees no overrun within one buffer
+#else
+inline constexpr size_t stack_scratch_bytes = 8192;
+#endif
+
 // A call's scratch, all freed at its end. A small call's stays on the stack.
 class scratch_arena {
  public:
@@ -170,7 +176,7 @@ class scratch_arena {
   std::pmr::memory_resource* resource_;
   trailer* last_ = nullptr;
   size_t used_ = 0;
-  alignas(cache_line) byte near_[8192];
+  alignas(cache_line) byte near_[stack_scratch_bytes];
 };
 
 }  // namespace idx::detail::host
