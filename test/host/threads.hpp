@@ -141,7 +141,8 @@ inline int status_after_fork(const job& work, const idx::host& e) {
   return status;
 }
 
-TEST_CASE("a pool works after fork, in the child and in the parent", "[threads][faults]") {
+TEST_CASE("a pool works after fork, in the child and in the parent",
+          "[threads][faults][unsanitized]") {
   const job work;
   idx::thread_pool pool{3};
   for (const auto& e : {idx::host{}, idx::host{pool}}) {
@@ -151,7 +152,7 @@ TEST_CASE("a pool works after fork, in the child and in the parent", "[threads][
   }
 }
 
-TEST_CASE("a process may fork while another thread is in a call", "[threads]") {
+TEST_CASE("a process may fork while another thread is in a call", "[threads][unsanitized]") {
   const job work;
   std::atomic<int> wrong{0};
   const std::jthread busy{[&](const std::stop_token& stop) {

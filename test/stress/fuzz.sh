@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Fuzzes host calls against the reference, under ASan and UBSan: [SECONDS [libFuzzer's flags]]
-# It needs a clang with libFuzzer, such as Debian's clang and libclang-rt-dev: FUZZ_CXX, or clang++.
+# It needs a clang with libFuzzer: IDX_CLANG, which ./dev stress sets, or else clang++.
 # The corpus and any finding stay in build/fuzz. To repeat a finding, give its file to the program.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
 build=$root/build/fuzz
-compile=("${FUZZ_CXX:-clang++}" -std=c++20 "-I$root/include" "-I$root/test")
+compile=("${IDX_CLANG:-clang++}" -std=c++20 "-I$root/include" "-I$root/test")
 
 mkdir -p "$build/corpus"
 cd "$build"
