@@ -10,11 +10,12 @@ digests_under() {
   build_check "$out/digests" "$out/reference.o" "$@" && "$out/digests" "${all[@]}"
 }
 
-build_reference "$out/reference.o" g++
 if (($#)); then
+  build_reference "$out/reference.o" "$1"
   check "$*" digests_under "$@"
 else
   for compiler in g++ "$IDX_CLANG"; do
+    build_reference "$out/reference.o" "$compiler"
     for level in -O0 -O1 -O2 '-O3 -march=native -ffp-contract=fast'; do
       read -ra flags <<<"$level"
       check "${compiler##*/} $level" digests_under "$compiler" "${flags[@]}"

@@ -19,16 +19,20 @@ T one_of(dice& random, std::initializer_list<T> choices) {
   return std::data(choices)[random.below(std::ssize(choices))];
 }
 
+// No expression draws twice, because compilers differ on which draw would come first.
 double unit_value(dice& random) {
-  return one_of(random, {-1.0, 1.0}) * (random.below(50'000) == 0 ? 2 : 1);
+  const double sign = one_of(random, {-1.0, 1.0});
+  return sign * (random.below(50'000) == 0 ? 2 : 1);
 }
 
 template <std::floating_point F>
 F draw_float(dice& random, flavour kind) {
   using limits = std::numeric_limits<F>;
   switch (kind) {
-    case flavour::rough:
-      return static_cast<F>(std::ldexp(random.fraction() - 0.5, static_cast<int>(random.below(7))));
+    case flavour::rough: {
+      const auto exponent = static_cast<int>(random.below(7));
+      return static_cast<F>(std::ldexp(random.fraction() - 0.5, exponent));
+    }
     case flavour::near_one:
       return static_cast<F>(1 + ((random.fraction() - 0.5) / 64));
     case flavour::whole:
@@ -38,10 +42,10 @@ F draw_float(dice& random, flavour kind) {
     case flavour::special:
       break;
   }
-  return one_of<F>(random, {-1, 1}) *
-         one_of<F>(random,
-                   {0, 0, 1, 3, 4, 0.5, limits::denorm_min(), limits::min(), limits::min() / 4,
-                    limits::max(), limits::max() / 2, limits::infinity(), limits::quiet_NaN()});
+  const F sign = one_of<F>(random, {-1, 1});
+  return sign * one_of<F>(random, {0, 0, 1, 3, 4, 0.5, limits::denorm_min(), limits::min(),
+                                   limits::min() / 4, limits::max(), limits::max() / 2,
+                                   limits::infinity(), limits::quiet_NaN()});
 }
 
 template <std::integral I>
@@ -56,11 +60,11 @@ I draw_integer(dice& random, flavour kind) {
 template <class T>
 T draw_short_float(dice& random, flavour kind) {
   if (kind != flavour::special) return T{draw_float<float>(random, kind)};
+  const int sign = one_of(random, {0, T::sign});
   T value;
-  value.bits =
-      static_cast<std::uint16_t>(one_of(random, {0, T::sign}) +
-                                 one_of(random, {0, 0, 1, 3, T::one, 0x3c01, 0x3f00, 0x4000,
-                                                 T::infinity - 1, T::infinity, T::infinity + 1}));
+  value.bits = static_cast<std::uint16_t>(
+      sign + one_of(random, {0, 0, 1, 3, T::one, 0x3c01, 0x3f00, 0x4000, T::infinity - 1,
+                             T::infinity, T::infinity + 1}));
   return value;
 }
 
