@@ -124,6 +124,14 @@ def size() -> Series:
     yield from (case for case in series("size", rest, decades(2, 5, 7, 9)) if not case.relaxed)
 
 
+def growth() -> Series:
+    """A usual size and ten times that, for each engine."""
+    steps = {"x1": 1, "x10": 10}
+    elements = {f"elements-{label}": Setting(n * 4 * M, n * 256 * K) for label, n in steps.items()}
+    rows = {f"rows-{label}": Setting(n * 256 * K, n * 16 * K, (64,)) for label, n in steps.items()}
+    yield from series("growth", (*CORE, "masked_select"), elements | rows)
+
+
 def width() -> Series:
     def rows(width: int) -> Setting:
         count = 32 * M // width
@@ -224,6 +232,7 @@ GROUPS = (
     bandwidth,
     small,
     size,
+    growth,
     width,
     duplication,
     skew,

@@ -1,6 +1,9 @@
 #include "both/indexing.hpp"
 
 // These need only the kernels that the tests above have compiled.
+#include "device/chunks.cuh"
+#include "device/crowds.cuh"
+#include "device/endings.cuh"
 #include "device/graphs.cuh"
 #include "device/memory.cuh"
 #include "device/streams.cuh"

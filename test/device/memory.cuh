@@ -119,7 +119,7 @@ STREAM_TEST("releasing the cache frees what a destroyed stream left", "[memory]"
   CHECK(returned > 0);
 }
 
-STREAM_TEST("an array too large for the GPU is a bad_alloc, and the next call works", "[memory]") {
+STREAM_TEST("an array too large for the GPU is a bad_alloc, and the next call works", "[memory][unsanitized]") {
   CHECK_THROWS_AS((idx::array<float, idx::device>{gpu, {int64_t{1} << 42}}), std::bad_alloc);
   CHECK(gradient{}.is_right_on(gpu));
   CHECK(memory::healthy());

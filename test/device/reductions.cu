@@ -1,4 +1,6 @@
 #include "both/reductions.hpp"
 
 // These need only the kernels that the tests above have compiled.
+#include "device/busy.cuh"
 #include "device/toolkit_types.cuh"
+#include "device/turns.cuh"

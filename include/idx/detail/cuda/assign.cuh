@@ -120,9 +120,10 @@ const int64_t* list_winners(C& c, const addressing& a, bool small) {
              divide_up(size, claim_by_search::threads / warp_size));
     return winners;
   }
-  const claim_hashed claim{listed_slots<int64_t>(c, a), c.template scratch<uint64_t>(2 * size),
-                           2 * size, size - 1};
-  c.clear(claim.table, claim.entries * size_of<uint64_t>);
+  const int64_t entries = 2 * lesser(size, greater(a.slots.size, 1));
+  const claim_hashed claim{listed_slots<int64_t>(c, a), c.template scratch<uint64_t>(entries),
+                           entries, size - 1};
+  c.clear(claim.table, entries * size_of<uint64_t>);
   run_each(c, size, claim);
   return claim.slots;
 }

@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <memory>
+#include <mutex>
+#include <vector>
 
 #include "runtime.cuh"
 #include "tuning.cuh"
@@ -23,7 +26,19 @@ class cache {
     check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &kept));
     int hidden_waits = 0;
     check(cudaMemPoolSetAttribute(pool_, cudaMemPoolReuseAllowInternalDependencies, &hidden_waits));
+  }
+
+  // A pool and its blocks outlast `cudaDeviceReset`, but streams and pinned pages do not. This
+  // counts the device's lives, of which the first begins here too.
+  int life() {
+    if (is_pinned(witness_.get())) return life_;
+    const std::scoped_lock lock{mutex_};
+    if (is_pinned(witness_.get())) return life_;
+    const beside_capture allowed;
     check(cudaStreamCreateWithFlags(&aside_, cudaStreamNonBlocking));
+    ++life_;
+    pin(witness_.get(), sizeof(page));
+    return life_;
   }
 
   void* take(size_t bytes, cudaStream_t stream) {
@@ -42,8 +57,10 @@ class cache {
                              ? wanted
                              : round_up(wanted, greater<int64_t>(std::bit_floor(wanted) / 8, 512));
     void* reused = bytes <= tuning::most_spare_block_bytes ? take_spare(bytes, stream) : nullptr;
-    return {reused != nullptr ? reused : take(bytes, stream), [this, bytes, stream](void* block) {
+    return {reused != nullptr ? reused : take(bytes, stream),
+            [this, bytes, stream, born = life_.load()](void* block) {
               quietly([&] {
+                if (life() != born) return give_to_pool(block, aside_);
                 if (is_capturing(stream)) return share_with_graph(adopt(block), stream);
                 if (bytes > tuning::most_spare_block_bytes) return give_to_pool(block, stream);
                 keep_spare(block, bytes, stream);
@@ -58,10 +75,12 @@ class cache {
     std::shared_ptr<void> block = adopt(take(bytes, aside_));
     check(cudaStreamSynchronize(aside_));
     share_with_graph(block, stream);
-    return {
-        block.get(), [this, stream, block](void* /*same*/) {
-          quietly([&] { is_capturing(stream) ? share_with_graph(block, stream) : follow(stream); });
-        }};
+    return {block.get(), [this, stream, block, born = life_.load()](void* /*same*/) {
+              quietly([&] {
+                if (life() != born) return;
+                is_capturing(stream) ? share_with_graph(block, stream) : follow(stream);
+              });
+            }};
   }
 
   // Spares may belong to streams that are gone, so this waits for the whole device.
@@ -174,7 +193,11 @@ class cache {
     check(cudaGraphRetainUserObject(graph, share, 1, cudaGraphUserObjectMove));
   }
 
+  struct alignas(largest_page) page {};
+
   int ordinal_;
+  std::unique_ptr<page> witness_ = std::make_unique<page>();
+  std::atomic<int> life_ = 0;
   size_t capacity_ = 0;
   cudaMemPool_t pool_ = nullptr;
   cudaStream_t aside_ = nullptr;

@@ -7,6 +7,7 @@
 
 #include "cache.cuh"
 #include "gate.cuh"
+#include "records.cuh"
 
 namespace idx::detail::gpu {
 
@@ -17,8 +18,9 @@ static_assert(sizeof(control) <= scratch_alignment);
 struct station {
   byte* memory = nullptr;
   unsigned epoch = gate::last_epoch;
+  int life = 0;  // of the device, when it was last borrowed
   bool borrowed = false;
-  std::optional<unsigned long long> stream;  // the one that may still be using it
+  std::optional<unsigned long long> stream = {};  // the one that may still be using it
 };
 
 class card {
@@ -42,17 +44,18 @@ class card {
         memory{ordinal} {}
 
   // Null if every station is tied to another stream.
-  station* borrow(cudaStream_t stream) {
+  station* borrow(cudaStream_t stream, int life) {
     const unsigned long long id = stream_id(stream);
     const std::scoped_lock lock{mutex_};
     station* chosen = nullptr;
     for (station& s : stations_) {
+      if (s.life != life) s = {.memory = s.memory, .life = life};
       if (!s.borrowed && (s.stream == id || (!s.stream && chosen == nullptr))) chosen = &s;
     }
     if (chosen == nullptr) {
       if (stations_.size() == tuning::stations) return nullptr;
       void* block = memory.take(tuning::station_bytes, stream);
-      chosen = &stations_.emplace_back(station{.memory = static_cast<byte*>(block), .stream = id});
+      chosen = &stations_.emplace_back(station{.memory = static_cast<byte*>(block), .life = life});
     }
     chosen->borrowed = true;
     chosen->stream = id;

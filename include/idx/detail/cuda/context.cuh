@@ -24,6 +24,7 @@ struct device_settings : settings {
   bool waits = true;   // for errors and counts
   bool drains = true;  // a call that waits, also for the end of its work
   resource_ref resource = {};
+  int64_t most_sorted = tuning::most_sorted_positions;  // tests lower it, to force chunks
 };
 
 // Every kernel is a small struct: `threads` a block, and an `operator()` that each of them runs.
@@ -72,6 +73,7 @@ class context {
         waits{given.waits},
         scope_{given.ordinal},
         card_{card::of(scope_.ordinal())},
+        life_{card_.memory.life()},
         capturing_{is_capturing(given.stream)} {}
 
   context(const context&) = delete;
@@ -87,8 +89,7 @@ class context {
 
   void admit(const tensor& t) const {
     if (t.where == residence::immediate || t.size() == 0) return;
-    cudaPointerAttributes found{};
-    check(cudaPointerGetAttributes(&found, t.data));
+    const cudaPointerAttributes found = attributes_of(t.data);
     const bool pageable = found.type == cudaMemoryTypeUnregistered;
     if (pageable ? card_.reads_pageable && t.data != nullptr : found.devicePointer != nullptr)
       return;
@@ -177,8 +178,9 @@ class context {
   const gate& open_gate() {
     uses_host_memory_ = true;
     if (gate_.block != nullptr) return gate_;
-    std::tie(record_, gate_.serial) = waits ? std::pair{make_record(), uint64_t{0}}
-                                            : status_access::enlist(*settings.status, make_record);
+    std::tie(record_, gate_.serial) =
+        waits ? std::pair{record_stock::take(), uint64_t{0}}
+              : status_access::enlist(*settings.status, record_stock::take);
     station own;
     station& s = stationed() ? *station_ : own;
     if (s.memory == nullptr) s.memory = scratch(sizeof(control));
@@ -186,8 +188,8 @@ class context {
       clear(s.memory, sizeof(control));
       s.epoch = 0;
     }
-    gate_ = {reinterpret_cast<control*>(s.memory), record_.get(), operation, gate_.serial,
-             ++s.epoch};
+    gate_ = {reinterpret_cast<control*>(s.memory), record_stock::on_device(record_.get()),
+             operation, gate_.serial, ++s.epoch};
     return gate_;
   }
 
@@ -197,7 +199,7 @@ class context {
   int64_t* mailbox() {
     if (!waits) return nullptr;
     int64_t* box = &open_gate().record->mailbox;
-    if (awaited_++ == 0) *box = -1;
+    if (awaited_++ == 0) record_->mailbox = -1;
     return box;
   }
 
@@ -267,27 +269,29 @@ class context {
   }
 
   bool stationed() {
-    if (station_ == nullptr && !capturing_) station_ = card_.borrow(settings.stream);
+    if (station_ == nullptr && !capturing_) station_ = card_.borrow(settings.stream, life_);
     return station_ != nullptr;
   }
 
-  // Unlocks all shared memory, once for each device. Says whether the kernel was compiled to await
-  // the one before it by itself.
+  // Unlocks all shared memory, once in each life of a device. Says whether the kernel was compiled
+  // to await the one before it by itself.
   template <class Body>
   [[nodiscard]] bool prepare() const {
-    static thread_local int prepared_for = -1;
+    static thread_local std::pair prepared_for{-1, 0};
     static thread_local bool awaits = false;
-    if (prepared_for == scope_.ordinal()) return awaits;
+    const std::pair now{scope_.ordinal(), life_};
+    if (prepared_for == now) return awaits;
     cudaFuncAttributes found{};
     check(cudaFuncGetAttributes(&found, kernel<Body>));
     check(cudaFuncSetAttribute(kernel<Body>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                card_.shared_bytes - static_cast<int>(found.sharedSizeBytes)));
-    prepared_for = scope_.ordinal();
+    prepared_for = now;
     return awaits = found.ptxVersion >= 90;
   }
 
   device_scope scope_;
   card& card_;
+  int life_;
   bool capturing_;
   bool pending_ = false;           // this call has work on the stream
   bool idle_ = false;              // the stream is known to have none at all

@@ -1,6 +1,7 @@
 // The routes of an ordered reduction of single elements, whose values travel with their keys.
 #pragma once
 
+#include "fold_in_turns.cuh"
 #include "fold_owned.cuh"
 
 namespace idx::detail::gpu {
@@ -41,51 +42,61 @@ payloads values_of(const addressing& a) {
   return {a.dense, static_cast<int>(a.positions.stride(0)), sizeof(typename Fold::source)};
 }
 
-inline bool suits_batches(const context& c, const addressing& a) {
-  return a.batch_slots <= int64_t{1} << tile_ranking::most_bits(c.device()) &&
-         a.slots.size <= window_slots &&
-         (a.batch_positions <= tuning::most_batch_positions ||
-          a.positions.size / a.batch_positions >= c.device().multiprocessors);
+// How blocks would own whole batches. It has no slots where they should not.
+template <class Owner>
+owner_share share_of_batches(const context& c, const addressing& a) {
+  const int64_t most_slots = Owner::limits(c.device()).slots;
+  if (a.batch_slots > most_slots || a.slots.size > window_slots ||
+      (a.batch_positions > tuning::most_batch_positions &&
+       a.positions.size / a.batch_positions < c.device().multiprocessors))
+    return {};
+  const int64_t together =
+      greater(lesser(most_slots / a.batch_slots, Owner::tile / a.batch_positions), 1);
+  return {static_cast<int>(together * a.batch_slots),
+          static_cast<int>(together * a.batch_positions)};
 }
 
-template <device_call C, class Fold>
-void fold_batches(C& c, const addressing& a, const slot_reader& reader,
-                  const fold_target<Fold>& target) {
-  using body = fold_owned<Fold>;
-  const int64_t batches = a.positions.size / a.batch_positions;
-  const int64_t most_slots = int64_t{1} << tile_ranking::most_bits(c.device());
-  const int64_t together =
-      greater(lesser(most_slots / a.batch_slots, body::tile / a.batch_positions), 1);
-  auto* keys = c.template scratch<uint32_t>(reader.size);
-  list_keys{reader, keys}.launch(c);
-  const batch_list list{keys, values_of<Fold>(a), reader.size, together * a.batch_positions};
-  const body owners{{{}, list, static_cast<int>(together * a.batch_slots), body::tile_bytes},
-                    target};
-  c.launch(owners, divide_up(batches, together), owners.shared_bytes());
+// Turns are quick only while lanes seldom clash and no slot starts a second run.
+template <class Fold>
+bool suits_turns(const addressing& a, const owner_share& share, const Fold& fold) {
+  return share.slots >= tuning::least_slots_for_turns && fold.include_self &&
+         a.positions.size <= tuning::most_repeats_for_turns * a.slots.size;
 }
 
 template <device_call C, class Fold>
 void fold_elements(C& c, const addressing& a, const key_source& keys, fold_target<Fold> target) {
+  using sorting = fold_owned<Fold>;
+  using turning = fold_in_turns<Fold, 1>;
   const slot_reader& reader = keys.reader;
-  using groups = grouping<carried_word<Fold>>;
-  if (suits_batches(c, a) && c.settings.choose(route::owned, true))
-    return fold_batches(c, a, reader, target);
-  const bool owned =
-      groups::can_own_bins(c, a.slots.size) &&
-      c.settings.choose(route::owned, reader.size >= tuning::least_positions_to_own_bins);
-  groups g{c, reader.size, a.slots.size, values_of<Fold>(a), owned};
+  const payloads values = values_of<Fold>(a);
+  owner_share share = share_of_batches<sorting>(c, a);
+  if (share.slots > 0 && c.settings.choose(route::owned, true)) {
+    auto* listed = c.template scratch<uint32_t>(reader.size);
+    list_keys{reader, listed}.launch(c);
+    return launch_owners(
+        c, sorting{target, share, {}, {listed, values}, static_cast<uint32_t>(reader.size)});
+  }
+  share = {};
+  if constexpr (takes_turns<Fold>) share = share_of_bins<turning>(c, a);
+  const bool turns = suits_turns(a, share, target.fold);
+  if (!turns) share = share_of_bins<sorting>(c, a);
+  if (share.slots > 0 &&
+      !c.settings.choose(route::owned, reader.size >= tuning::least_positions_to_own_bins))
+    share = {};
+  grouping<carried_word<Fold>> g{c, reader.size, a.slots.size, values, share};
   const upper_folds<Fold> upper{c, target, g.found(), reader.size};
+  const int64_t tiles = divide_up(reader.size, fold_tiles<Fold>::tile);
+  auto* slot_starts = c.template scratch<uint32_t>(tiles);
   keys.for_windows(c, a.slots.size, [&](int64_t start, const slot_reader& window) {
     target.first_slot = start;
     g.begin(window);
-    if (owned) {
-      using body = fold_owned<Fold>;
-      const body owners{{g.after_pass(0), {}, g.slots_a_bin(), body::tile_bytes}, target};
-      c.launch(owners, g.bins_in_use(), owners.shared_bytes());
+    if constexpr (takes_turns<Fold>) {
+      if (share.slots > 0 && turns)
+        launch_owners(c, turning{target, share, g.after_pass(0), values});
     }
+    if (share.slots > 0 && !turns) launch_owners(c, sorting{target, share, g.after_pass(0)});
     g.complete();
-    c.launch(fold_tiles<Fold>{target, g.list(), upper.lists()},
-             divide_up(reader.size, tile_runs::tile));
+    fold_order(c, target, g.order(), upper.lists(), slot_starts, tiles);
     upper.launch(target);
   });
 }

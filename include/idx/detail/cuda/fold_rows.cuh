@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fold_elements.cuh"
-#include "fold_owned_rows.cuh"
+
 #include "fold_runs.cuh"
 
 namespace idx::detail::gpu {
@@ -44,12 +44,12 @@ void launch_runs(C& c, const row_geometry& rows, const run_operands<Fold>& job) 
       return launch_runs_as<column_share::pack>(c, job, team, true, runs_inmost);
   }
   if constexpr (pack_columns<Fold> == 8) {
-    if (even_rows && columns.rank == 1 && !runs_inmost &&
-        job.target.width >= tuning::least_width_for_whole_warps &&
+    constexpr int warp_columns = fold_runs<Fold, column_share::warp_apart>::warp_columns;
+    if (even_rows && columns.rank == 1 && !runs_inmost && job.target.width >= warp_columns &&
         columns.stride(0, row_geometry::in_table) == size_of<typename Fold::value> &&
         columns.stride(0, row_geometry::in_dense) == size_of<typename Fold::source>) {
-      return launch_runs_as<column_share::warp_apart>(c, job, round_up(team, warp_size), true,
-                                                      false);
+      return launch_runs_as<column_share::warp_apart>(
+          c, job, divide_up(job.target.width, warp_columns) * warp_size, true, false);
     }
   }
   const bool even_columns = columns.rank == 1 && is_narrow(team * columns.stride(0, 0)) &&
@@ -95,10 +95,17 @@ void fold_unique(C& c, const addressing& a, const key_source& source, fold_targe
 template <device_call C, class Fold>
 void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fold> target) {
   const slot_reader& reader = keys.reader;
-  const bool owned =
-      can_own_rows(c, a, target) &&
-      c.settings.choose(route::owned, reader.size >= tuning::least_positions_to_own_rows);
-  grouping<uint32_t> g{c, reader.size, a.slots.size, payloads{}, owned};
+  using owner = fold_in_turns<Fold, most_owned_columns>;
+  owner_share share;
+  if constexpr (has_word_elements<Fold>) {
+    if (a.columns() <= most_owned_columns && target.columns.rank == 1 && a.outer.size == 1 &&
+        is_even(a.positions) && a.address_bits(row_geometry::in_dense) % 4 == 0)
+      share = share_of_bins<owner>(c, a);
+  }
+  if (share.slots > 0 &&
+      !c.settings.choose(route::owned, reader.size >= tuning::least_positions_to_own_rows))
+    share = {};
+  grouping<uint32_t> g{c, reader.size, a.slots.size, payloads{}, share};
   const int64_t most_runs = lesser(reader.size, a.slots.size + reader.size / run_length);
   const run_list runs{reinterpret_cast<run_list::record*>(g.spare()),
                       static_cast<uint32_t>(most_runs)};
@@ -108,16 +115,13 @@ void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fo
     target.first_slot = start;
     g.begin(window);
     if constexpr (has_word_elements<Fold>) {
-      using body = fold_owned_rows<Fold>;
-      const body owners{{g.after_pass(0), {}, g.slots_a_bin(), body::tile_bytes},
-                        target,
-                        a.dense,
-                        static_cast<int>(a.positions.stride(0))};
-      if (owned) c.launch(owners, g.bins_in_use(), owners.shared_bytes());
+      if (share.slots > 0)
+        launch_owners(c, owner{target, share, g.after_pass(0), values_of<Fold>(a)});
     }
     g.complete();
+    g.straighten();
     c.launch(list_runs{g.list(), runs, upper.lists(), target.earlier},
-             divide_up(reader.size, tile_runs::tile));
+             divide_up(reader.size, list_runs::tile));
     run_operands<Fold> job{target, a.dense, a.positions, run_finder::listed(g.list(), runs)};
     for_panels(job, [&] {
       launch_runs(c, a, job);

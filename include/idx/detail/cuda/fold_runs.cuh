@@ -44,13 +44,15 @@ struct fold_runs : run_operands<Fold> {
   using run_operands<Fold>::target;
   static constexpr bool packed = Share == column_share::pack;
   static constexpr int threads = 128;
-  static constexpr int columns = pack_columns<Fold>;
+  static constexpr bool wide = Share == column_share::warp_apart;
+ static constexpr int columns = wide ? 12 : pack_columns<Fold>;
   static constexpr int warp_columns = columns * warp_size;
-  static constexpr int resident_threads = sizeof(state) * columns > 32 ? 512
+  static constexpr int resident_threads = sizeof(state) * pack_columns<Fold> > 32 ? 512
+ : wide ? (Fold::has_weights ? 640 : 768)
                                           : Fold::has_weights          ? (columns < 8 ? 1152 : 768)
                                           : columns < 8                ? (packed ? 1280 : 1152)
                                                                        : (packed ? 1024 : 896);
-  static constexpr int depth = sizeof(source) > 16 ? 1 : 4;  // rows in flight
+  static constexpr int depth = sizeof(source) > 16 ? 1 : wide ? 3 : 4;  // rows in flight
 
   int team;          // threads a run
   bool evenly;       // whether positions, and a thread's columns, lie a narrow stride apart

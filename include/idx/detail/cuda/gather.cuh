@@ -1,6 +1,7 @@
 // The gather engine.
 #pragma once
 
+#include "../packed_table.hpp"
 #include "copy.cuh"
 #include "move.cuh"
 
@@ -117,23 +118,6 @@ inline bool suits_packing(const context& c, const addressing& a) {
 }
 
 template <device_call C>
-row_geometry with_packed_table(C& c, row_geometry rows) {
-  tensor table{rows.table, rows.item, {}, {}, residence::device};
-  for (int d = rows.slots.rank - 1; d >= 0; --d)
-    table.add_dim(rows.slots.extent(d), rows.slots.stride(d));
-  for (int d = rows.inner.rank - 1; d >= 0; --d)
-    table.add_dim(rows.inner.extent(d), rows.inner.stride(d));
-  rows.table = c.packed(table).data;
-  const layout<2> scattered = std::exchange(rows.inner, {});
-  for (int d = 0; d < scattered.rank; ++d) {
-    rows.inner.wrap(scattered.extent(d), {{rows.inner.size * rows.item, scattered.stride(d, 1)}});
-  }
-  const int64_t slots = std::exchange(rows.slots, {}).size;
-  rows.slots.wrap(slots, {{rows.inner.size * rows.item}});
-  return rows;
-}
-
-template <device_call C>
 void run_gather(C& c, const addressing& a, const constant_item& fill) {
   const key_source keys = key_source::of(c, a);
   if (suits_staging(a)) {
@@ -141,7 +125,9 @@ void run_gather(C& c, const addressing& a, const constant_item& fill) {
       if constexpr (sizeof(Word) <= 8) stage_and_gather<Word>(c, a, keys.reader, fill);
     });
   }
-  move(c, suits_packing(c, a) ? with_packed_table(c, a) : row_geometry{a}, keys, movement::read,
+  row_geometry rows = a;
+ if (suits_packing(c, a)) pack_table(c, rows);
+ move(c, rows, keys, movement::read,
        fill);
 }
 

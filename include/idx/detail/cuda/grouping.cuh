@@ -6,40 +6,84 @@
 
 namespace idx::detail::gpu {
 
-// The result, as the fold kernels see it.
+// The order of the positions, written out.
 struct grouped_list {
   const verdicts* found;
-  const uint32_t* keys;  // aligned, and readable up to the next multiple of 16
-  payloads as_given;
-  payloads grouped;
-
-  [[nodiscard]] __device__ payloads carried() const { return found->sorted ? as_given : grouped; }
+  const uint32_t* keys;       // aligned, and readable up to the next multiple of 16
+  const uint32_t* positions;  // unless they were found sorted
 };
+
+// The order where it lies: in the last pass's pieces, or as given if that was found sorted.
+template <class Payload>
+struct scattered_order {
+  piece_reader<Payload> pieces;
+  listed_entries given;
+
+  [[nodiscard]] __device__ const verdicts& found() const { return *pieces.index.found; }
+
+  template <int Rows>
+  __device__ __forceinline__ void read(uint32_t begin, int size,
+                                       entry<Payload> (&held)[Rows]) const {
+    found().sorted ? given.read(begin, size, held) : pieces.read(begin, size, held);
+  }
+
+  [[nodiscard]] __device__ uint32_t key_at_signpost(uint32_t post) const {
+    const uint32_t place = post * piece_index::spacing;
+    return found().sorted
+               ? given.keys[place]
+               : pieces.entries[place + pieces.index.pieces[pieces.index.signposts[post]].shift]
+                     .key;
+  }
+};
+
+// What each block has, where blocks own slots.
+struct owner_share {
+  int slots = 0;
+  int most_positions = 0;
+  int minus_one = -1;
+};
+
+struct owner_limits {
+  int64_t slots;
+  int64_t positions;
+};
+
+// The first pass's bins, if blocks can own them in place of more passes. There are as few as will
+// do. Unless that takes the most, one more pass would sort them, should they be uneven.
+inline owner_share plan_bins(const card& device, int64_t positions, int64_t slots,
+                             const owner_limits& most) {
+  const int64_t most_bins = int64_t{1} << tile_ranking::most_bits(device);
+  const int64_t most_slots =
+      slots <= most_bins * most_bins / 2 ? lesser(most.slots, most_bins) : most.slots;
+  for (int64_t bins = tuning::least_owned_bins; bins <= most_bins && slots > most_bins; bins *= 2) {
+    const int64_t each = divide_up(slots, bins);
+    const int64_t allowed = positions / divide_up(slots, each) * 3 / 2 + tuning::slack_in_a_bin;
+    if (each <= most_slots && allowed <= most.positions)
+      return {static_cast<int>(each), static_cast<int>(allowed)};
+  }
+  return {};
+}
 
 template <class Payload>
 class grouping {
  public:
-  // Whether two passes would do, so that a block can own a bin of the first in place of the second.
-  static bool can_own_bins(const context& c, int64_t slots) {
-    const int most = tile_ranking::most_bits(c.device());
-    return slots > int64_t{1} << most && slots <= int64_t{1} << 2 * most;
-  }
-
-  grouping(context& c, int64_t size, int64_t slots, const payloads& given, bool owns_bins)
+  grouping(context& c, int64_t size, int64_t slots, const payloads& given,
+           const owner_share& owned = {})
       : c_{c},
         size_{size},
         given_{given},
         slots_{lesser(slots, window_slots)},
         tiles_{divide_up(size, tile)},
-        owns_bins_{owns_bins} {
+        owned_{owned} {
     plan_digits();
     int64_t bins = 0;
     for (int p = 0; p < passes_; ++p) bins = greater<int64_t>(bins, ranking_of(p).bins);
     c.carve(std::pair{&lists_[0], tiles_ * tile}, std::pair{&lists_[1], tiles_ * tile},
             std::pair{&index_.spans, tiles_ * bins}, std::pair{&index_.pieces, tiles_ * bins},
-            std::pair{&index_.first_of_tile, tiles_}, std::pair{&index_.bins, bins + 1},
+            std::pair{&index_.signposts, size / piece_index::spacing + 2},
+            std::pair{&index_.bin_starts, bins + 1},
             std::pair{&index_.totals, int64_t{piece_index::most_blocks}},
-            std::pair{&index_.found, int64_t{1}});
+            std::pair{&index_.tickets, int64_t{1}}, std::pair{&index_.found, int64_t{1}});
   }
 
   // Checks every index, and sorts the contributions by their first digit.
@@ -50,14 +94,12 @@ class grouping {
       using body = list_if_sorted;
       const int64_t blocks = lesser(tiles_, c_.resident_blocks<body>());
       const int64_t span = round_up(divide_up(size_, blocks), body::stretch);
-      c_.launch(body{reader, span, keys(), index_.first_of_tile, index_.found}, blocks);
+      c_.launch(body{reader, span, keys()}, blocks);
     }
-    const first_pass<Payload> body{sorter(0), reader, given_, looks, owns_bins_};
+    const first_pass<Payload> body{sorter(0), reader, given_, looks, owned_.slots > 0};
     c_.launch(body, tiles_, body.shared_bytes());
-    const int64_t fair_share = size_ / bins_in_use();
-    c_.launch(list_pieces<tile>{index_, tiles_,
-                                static_cast<uint32_t>(
-                                    lesser<int64_t>(fair_share * 3 / 2 + tile / 2, UINT32_MAX))},
+    c_.launch(list_pieces<tile>{index_, static_cast<int>(tiles_),
+                                static_cast<uint32_t>(owned_.most_positions)},
               ranking_of(0).bins / 4);
   }
 
@@ -69,23 +111,25 @@ class grouping {
                 body.shared_bytes());
       c_.launch(list_pieces<tile>{index_, 0, 0}, ranking_of(p).bins / 4);
     }
-    c_.launch(straighten<Payload>{after_pass(passes_ - 1), keys(), carried()},
-              lesser(tiles_, c_.resident_blocks<straighten<Payload>>()),
-              piece_reader<Payload>::shared_bytes);
+  }
+
+  // For a grouping of positions, once it is complete.
+  void straighten() {
+    using body = write_order;
+    c_.launch(body{after_pass(passes_ - 1), keys(), positions()},
+              lesser(divide_up(size_, body::threads * body::rows), c_.resident_blocks<body>()),
+              body::shared_bytes);
   }
 
   [[nodiscard]] verdicts* found() const { return index_.found; }
-  [[nodiscard]] grouped_list list() const {
-    return {index_.found, keys(), given_, payloads::in(carried())};
+  [[nodiscard]] grouped_list list() const { return {index_.found, keys(), positions()}; }
+  [[nodiscard]] scattered_order<Payload> order() const {
+    return {after_pass(passes_ - 1), {keys(), given_}};
   }
 
   [[nodiscard]] piece_reader<Payload> after_pass(int p) const { return {lists_[p % 2], index_}; }
-  [[nodiscard]] int slots_a_bin() const { return 1 << digits_[0].shift; }
-  [[nodiscard]] int64_t bins_in_use() const {
-    return lesser<int64_t>(divide_up(slots_, slots_a_bin()), ranking_of(0).bins);
-  }
 
-  // Eight bytes a position, free once the list is complete.
+  // Eight bytes a position, free once the list is straight.
   [[nodiscard]] uint32_t* spare() const {
     return reinterpret_cast<uint32_t*>(lists_[1 - passes_ % 2]);
   }
@@ -94,40 +138,34 @@ class grouping {
   static constexpr int tile = entry<Payload>::tile;
 
   struct digit {
-    int shift;
-    int bits;
+    int64_t slots;  // in a row that share it
+    int64_t values;
   };
 
+  // The slots of an owned bin differ in their low bits.
   void plan_digits() {
-    const int most = tile_ranking::most_bits(c_.device());
-    const int bits = greater(bit_width(slots_ - 1), 1);
-    passes_ = static_cast<int>(divide_up(bits, most));
-    for (int p = 0; p < passes_; ++p) {
-      digits_[p] = {bits * p / passes_, bits * (p + 1) / passes_ - bits * p / passes_};
-    }
-    if (owns_bins_) {
-      const int low = std::clamp(bits - tuning::owned_bin_bits, 3, most);
-      digits_ = {{{low, bits - low}, {0, low}}};
+    if (owned_.slots > 0) digits_[passes_++] = {owned_.slots, divide_up(slots_, owned_.slots)};
+    const int bits = greater(bit_width((owned_.slots > 0 ? owned_.slots : slots_) - 1), 1);
+    const auto passes = static_cast<int>(divide_up(bits, tile_ranking::most_bits(c_.device())));
+    for (int p = 0; p < passes; ++p) {
+      const int shift = bits * p / passes;
+      digits_[passes_++] = {int64_t{1} << shift, int64_t{1} << (bits * (p + 1) / passes - shift)};
     }
   }
 
-  [[nodiscard]] tile_ranking ranking_of(int p) const {
-    return tile_ranking::of(int64_t{1} << digits_[p].bits);
-  }
+  [[nodiscard]] tile_ranking ranking_of(int p) const { return tile_ranking::of(digits_[p].values); }
   [[nodiscard]] tile_sorter<Payload> sorter(int p) const {
-    return {digits_[p].shift, ranking_of(p), index_, lists_[p % 2]};
+    return {digit_of::every(digits_[p].slots), ranking_of(p), index_, lists_[p % 2]};
   }
   [[nodiscard]] uint32_t* keys() const { return reinterpret_cast<uint32_t*>(lists_[passes_ % 2]); }
-  [[nodiscard]] Payload* carried() const {
-    return reinterpret_cast<Payload*>(keys() + tiles_ * tile);
-  }
+  [[nodiscard]] uint32_t* positions() const { return keys() + tiles_ * tile; }
 
   context& c_;
   int64_t size_;
   payloads given_;
   int64_t slots_;
   int64_t tiles_;
-  bool owns_bins_;
+  owner_share owned_;
   int passes_ = 0;
   std::array<digit, 4> digits_{};
   entry<Payload>* lists_[2] = {};

@@ -17,10 +17,9 @@ struct write_groups {
     const bool failed = earlier.is_shut();
     const uint32_t members = failed ? 0 : list.found->size;
     if (own < out.size) {
-      const auto* grouped = reinterpret_cast<const int32_t*>(list.grouped.data);
       out.positions[own] = own >= members       ? left_out
                            : list.found->sorted ? static_cast<int32_t>(own)
-                                                : grouped[own];
+                                                : static_cast<int32_t>(list.positions[own]);
       if (failed && out.slots != nullptr) out.slots[own] = left_out;
     }
     if (own > out.groups) return;
@@ -38,17 +37,23 @@ struct write_groups {
 };
 
 template <device_call C>
+void list_groups(C& c, grouping<uint32_t>& g, const slot_reader& reader, const group_list& out) {
+  g.begin(reader);
+  g.complete();
+  g.straighten();
+  c.launch(write_groups{g.list(), out, c.earlier_gate()},
+           divide_up(greater(out.size, out.groups + 1), write_groups::threads));
+}
+
+template <device_call C>
 void run_group(C& c, const addressing& a, const group_list& out) {
   slot_reader reader = key_source::of(c, a).reader;
-  grouping<uint32_t> g{c, out.size, out.groups, payloads{}, false};
+  grouping<uint32_t> g{c, out.size, out.groups, payloads{}};
   if (out.slots != nullptr) {
     list_keys{reader, reinterpret_cast<uint32_t*>(out.slots)}.launch(c);
     reader = slot_reader::of_list(out.slots, out.size, out.groups, reader.report);
   }
-  g.begin(reader);
-  g.complete();
-  c.launch(write_groups{g.list(), out, c.earlier_gate()},
-           divide_up(greater(out.size, out.groups + 1), write_groups::threads));
+  list_groups(c, g, reader, out);
 }
 
 // Source rows that are each read many times repay a copy in which they are aligned packs.

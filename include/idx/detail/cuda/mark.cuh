@@ -73,7 +73,7 @@ struct bits_by_vote {
   }
 };
 
-// Contiguous elements of one or two bytes, read in aligned packs, which `lead` elements precede.
+// Contiguous elements of up to four bytes, read in aligned packs, which `lead` elements precede.
 template <class Test>
 struct bits_by_pack {
   using element = typename Test::element;
@@ -233,7 +233,7 @@ bitmap mark(C& c, const tensor& x, const Test& test, int64_t* count, bool keeps_
   using element = typename Test::element;
   const layout<1> walk = row_major_walk(x);
   const int64_t units = c.template resident_blocks<mark_kernel<bits_as_stored>>() *
-                        tuning::mark_waves * units_a_group;
+                        (keeps_bits ? tuning::mark_waves : 1) * units_a_group;
   bitmap ones{nullptr, nullptr, nullptr, walk.size,
               round_up(greater(divide_up(walk.size, units), 1), step_bits)};
   const int64_t blocks = groups_of(ones);
@@ -256,8 +256,7 @@ bitmap mark(C& c, const tensor& x, const Test& test, int64_t* count, bool keeps_
     return launch(bits_as_stored{words, walk.size});
   }
   const bits_by_vote<Test> by_vote{x.data, walk, test};
-  if constexpr (sizeof(element) <= 2) {
-    if (walk.rank == 1 && walk.stride(0) == x.item && address_of(x.data) % sizeof(element) == 0) {
+  if constexpr (sizeof(element) <= 2 || sizeof(element) == 4) { if (walk.rank == 1 && walk.stride(0) == x.item && address_of(x.data) % sizeof(element) == 0) {
       return launch(
           bits_by_pack<Test>{by_vote, static_cast<int>(address_of(x.data) % 16 / sizeof(element))});
     }

@@ -15,8 +15,6 @@ struct list_if_sorted {
   slot_reader reader;
   int64_t span;
   uint32_t* keys;
-  uint32_t* disordered;  // for each block
-  verdicts* found;
 
   __device__ void operator()() const {
     const int64_t end = lesser((block() + 1) * span, reader.size);
@@ -38,15 +36,24 @@ struct list_if_sorted {
       }
       sorted = __all_sync(all_lanes, sorted) != 0;
     }
-    const int any = __syncthreads_or(!sorted);
-    if (thread() == 0) disordered[block()] = any;
-    if (!is_last_block(reader.report)) return;
-    bool all_sorted = true;
-    for (unsigned b = threadIdx.x; b < gridDim.x; b += threads)
-      all_sorted &= __ldcg(disordered + b) == 0;
-    all_sorted = __syncthreads_and(all_sorted) != 0;
-    if (thread() == 0)
-      *found = {all_sorted, false, static_cast<uint32_t>(reader.size), 0, 0, 0, {}};
+    if (__syncthreads_or(!sorted) != 0 && thread() == 0)
+      reader.report.block->disordered = reader.report.epoch;
+  }
+};
+
+// Divides a key by the slots that share a digit.
+struct digit_of {
+  uint32_t reciprocal;
+  int shift;
+
+  static digit_of every(int64_t slots) {
+    if (slots == 1) return {1U << 31, 0};
+    const divisor by = divisor::of(slots);
+    return {by.narrow_reciprocal, by.shift + 1};
+  }
+
+  __device__ uint32_t operator()(uint32_t key) const {
+    return __umulhi(2 * key, reciprocal) >> shift;
   }
 };
 
@@ -58,7 +65,7 @@ struct tile_sorter {
   static constexpr int rows = entry<Payload>::rows;
   static constexpr int tile = entry<Payload>::tile;
 
-  int shift;
+  digit_of digit;
   tile_ranking ranking;
   piece_index index;
   entry<Payload>* out;
@@ -72,11 +79,12 @@ struct tile_sorter {
   __device__ __forceinline__ void sort(int64_t number, const entry<Payload> (&held)[rows],
                                        int used_rows, Complete complete) const {
     if (number == 0) index.totals[thread()] = 0;
+    if (number == 0 && thread() == 0) *index.tickets = 0;
     uint32_t places[rows];
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
       places[row] =
-          held[row].key == dropped ? ranking.bins : held[row].key >> shift & (ranking.bins - 1);
+          held[row].key == dropped ? ranking.bins : digit(held[row].key) & (ranking.bins - 1);
     }
     const tile_ranking::bin_spans spans = ranking.rank(places, used_rows);
     complete();
@@ -112,9 +120,11 @@ struct first_pass : tile_sorter<Payload> {
   bool may_be_balanced;
 
   __device__ void operator()() const {
-    if (may_be_sorted && this->index.found->sorted) return;
+    const bool sorted = may_be_sorted && reader.report.block->disordered != reader.report.epoch;
     if (block() == 0 && thread() == 0)
-      *this->index.found = {false, may_be_balanced, 0, 0, 0, 0, {}};
+      *this->index.found = {
+          sorted, may_be_balanced && !sorted, static_cast<uint32_t>(reader.size), 0, 0, {}};
+    if (sorted) return;
     const int size = lesser<int>(left_of(reader.size, block() * base::tile), base::tile);
     const tile_share mine{size};
     given.fetch_ahead(block() * base::tile, size);
@@ -131,53 +141,53 @@ struct first_pass : tile_sorter<Payload> {
   }
 };
 
-// Calls `use` with the number, this thread's entries, and the size of each of a block's tiles.
-template <class Payload, class Use>
-__device__ __forceinline__ void for_collected_tiles(const piece_reader<Payload>& from, Use use) {
-  constexpr int tile = entry<Payload>::tile;
-  const verdicts& found = *from.index.found;
-  if (!found.needs_more_passes()) return;
-#pragma unroll 1
-  for (int64_t number = block(); number * tile < found.size; number += gridDim.x) {
-    const int size = lesser<int>(left_of(found.size, number * tile), tile);
-    uint32_t first = from.index.first_of_tile[number];
-    entry<Payload> held[entry<Payload>::rows];
-    from.read(first, static_cast<uint32_t>(number * tile), size, false, held);
-    use(number, held, tile_share{size});
-    __syncthreads();
-  }
-}
-
 template <class Payload>
 struct later_pass : tile_sorter<Payload> {
+  using base = tile_sorter<Payload>;
   piece_reader<Payload> from;
 
   __device__ void operator()() const {
-    for_collected_tiles(from, [&](int64_t number, const auto& held, const tile_share& mine) {
+    const verdicts& found = *from.index.found;
+    if (!found.needs_more_passes()) return;
+#pragma unroll 1
+    for (uint32_t number = blockIdx.x; number * base::tile < found.size; number += gridDim.x) {
+      const tile_share mine{lesser<int>(found.size - number * base::tile, base::tile)};
+      entry<Payload> held[base::rows];
+      from.read_tile(number * base::tile, mine, held);
       this->sort(number, held, mine.rows, [] {});
-    });
+      __syncthreads();
+    }
   }
 };
 
 // Writes the whole order out, for the kernels that need to look around in it.
-template <class Payload>
-struct straighten {
-  static constexpr int threads = tile_share::threads;
-  static constexpr int resident_threads = 2 * threads;
-  piece_reader<Payload> from;
+struct write_order {
+  static constexpr int threads = 256;
+  static constexpr int resident_threads = 1536;
+  static constexpr int rows = 10;
+  static constexpr int stretch = rows * warp_size;
+  static constexpr int shared_bytes =
+      threads / warp_size * piece_reader<uint32_t>::warp_bytes(rows);
+  piece_reader<uint32_t> from;
   uint32_t* keys;
-  Payload* carried;
+  uint32_t* positions;
 
   __device__ void operator()() const {
-    for_collected_tiles(from, [&](int64_t number, const auto& held, const tile_share& mine) {
-      const int64_t first = number * entry<Payload>::tile + mine.first;
+    const verdicts& found = *from.index.found;
+    if (!found.needs_more_passes()) return;
+#pragma unroll 1
+    for (uint32_t begin = (blockIdx.x * threads / warp_size + warp()) * stretch; begin < found.size;
+         begin += gridDim.x * threads * rows) {
+      const int size = lesser<int>(found.size - begin, stretch);
+      entry<uint32_t> held[rows];
+      from.read(begin, size, held);
 #pragma unroll
-      for (int row = 0; row < entry<Payload>::rows; ++row) {
-        if (!mine.has(row)) continue;
-        keys[first + row * warp_size] = held[row].key;
-        carried[first + row * warp_size] = held[row].payload();
+      for (int row = 0; row < rows; ++row) {
+        if (row * warp_size >= size - lane()) continue;
+        (keys + begin + lane())[row * warp_size] = held[row].key;
+        (positions + begin + lane())[row * warp_size] = held[row].payload();
       }
-    });
+    }
   }
 };
 

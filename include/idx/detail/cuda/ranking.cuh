@@ -23,17 +23,40 @@ struct alignas(sizeof(Payload) == 4 ? 8 : 4) entry {
 // The items of a tile of `size` that one thread holds. Each warp takes one stretch, in rows of 32.
 struct tile_share {
   static constexpr int threads = 512;
+  static constexpr int least_rows = 5;  // and what they are a multiple of
   int rows;
   int first;
+  int in_warp;
   int left;
 
   __device__ explicit tile_share(int size)
-      : rows{(size + threads - 1) / threads},
+      : rows{(size + least_rows * threads - 1) / (least_rows * threads) * least_rows},
         first{warp() * rows * warp_size + lane()},
-        left{lesser(size - first, rows * warp_size)} {}
+        in_warp{lesser(size - warp() * rows * warp_size, rows * warp_size)},
+        left{in_warp - lane()} {}
 
   [[nodiscard]] __device__ bool has(int row) const { return row * warp_size < left; }
 };
+
+// A vote for each bit is faster than the hardware's match, whose time grows with the distinct
+// values. The complement is a multiply-add, since the logic units are the busy ones, by a -1 that
+// the compiler cannot see.
+template <int Bits>
+__device__ __forceinline__ unsigned lanes_alike(uint32_t digit, int minus_one) {
+  const uint32_t high = digit >> 6;  // ptxas 13.0 fails on seven bits of one word
+  unsigned peers = all_lanes;
+#pragma unroll
+  for (int bit = 0; bit < Bits; ++bit) {
+    unsigned alike;
+    asm volatile(
+        "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
+        "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set mad.lo.s32 %0, %0, %3, -1; }"
+        : "=&r"(alike)
+        : "r"(bit < 6 ? digit : high), "r"(1U << bit % 6), "r"(minus_one));
+    peers &= alike;
+  }
+  return peers;
+}
 
 // Each warp has a 16-bit counter for each bin, and one more for the items that are not there.
 struct tile_ranking {
@@ -48,8 +71,7 @@ struct tile_ranking {
   int minus_one = -1;
 
   // Before sm_80 a block has only 64 KiB of shared memory.
-  static bool is_roomy(const card& device) { return device.shared_bytes >= 99 * 1024; }
-  static int most_bits(const card& device) { return is_roomy(device) ? 11 : 10; }
+  static int most_bits(const card& device) { return device.shared_bytes >= 99 * 1024 ? 11 : 10; }
 
   static tile_ranking of(int64_t digits) {
     const int bits = greater(bit_width(digits - 1), 3);
@@ -98,35 +120,16 @@ struct tile_ranking {
     const unsigned later_lanes = ~1U << lane();
 #pragma unroll
     for (int row = 0; row < Rows; ++row) {
-      if (row % 5 == 0 && row >= used_rows) break;
+      if (row % tile_share::least_rows == 0 && row >= used_rows) break;
       const uint32_t digit = items[row];
       const uint32_t seen = counters[digit];
-      const unsigned peers = lanes_alike<Bits>(digit);
+      const unsigned peers = lanes_alike<Bits>(digit, minus_one);
       const uint32_t place = seen + __popc(peers & earlier_lanes());
       __syncwarp();
       if ((peers & later_lanes) == 0) counters[digit] = static_cast<uint16_t>(place + 1);
       __syncwarp();
       items[row] = digit + (place << 16);
     }
-  }
-
-  // A vote for each bit is faster than the hardware's match, whose time grows with the distinct
-  // values. The complement is a multiply-add, since the logic units are the busy ones.
-  template <int Bits>
-  [[nodiscard]] __device__ __forceinline__ unsigned lanes_alike(uint32_t digit) const {
-    const uint32_t high = digit >> 6;  // ptxas 13.0 fails on seven bits of one word
-    unsigned peers = all_lanes;
-#pragma unroll
-    for (int bit = 0; bit < Bits; ++bit) {
-      unsigned alike;
-      asm volatile(
-          "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
-          "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set mad.lo.s32 %0, %0, %3, -1; }"
-          : "=&r"(alike)
-          : "r"(bit < 6 ? digit : high), "r"(1U << bit % 6), "r"(minus_one));
-      peers &= alike;
-    }
-    return peers;
   }
 
   [[nodiscard]] __device__ __forceinline__ bin_spans scan_counters() const {
@@ -163,11 +166,6 @@ struct payloads {
   int stride = 0;
   int bytes = 4;
 
-  template <class Word>
-  static payloads in(const Word* list) {
-    return {reinterpret_cast<const byte*>(list), sizeof(Word), sizeof(Word)};
-  }
-
   // Brings a tile into L2 while the block is busy with its keys.
   __device__ void fetch_ahead(int64_t first, int size) const {
     if (data != nullptr && stride == bytes) prefetch_span(data + first * stride, size * bytes);
@@ -192,6 +190,24 @@ struct payloads {
     } else if constexpr (sizeof(Word) == 4) {
       bytes == 2 ? as(uint16_t{}, afresh(stride)) : as(uint8_t{}, afresh(stride));
     }
+  }
+};
+
+// Keys and payloads in the order of their positions.
+struct listed_entries {
+  const uint32_t* keys = nullptr;
+  payloads values = {};
+
+  // A warp reads a stretch. Past `size`, keys are dropped.
+  template <class Payload, int Rows>
+  __device__ __forceinline__ void read(uint32_t begin, int size,
+                                       entry<Payload> (&held)[Rows]) const {
+    const uint32_t* own = keys + begin + lane();
+#pragma unroll
+    for (int row = 0; row < Rows; ++row)
+      held[row].key = row * warp_size < size - lane() ? __ldcs(own + row * warp_size) : dropped;
+    values.read<Payload, Rows, warp_size>(int64_t{begin} + lane(), size - lane(),
+                                          [&](int row, Payload value) { held[row].carry(value); });
   }
 };
 

@@ -2,13 +2,10 @@
 #pragma once
 
 #include "atomic.cuh"
+#include "fold_chunks.cuh"
 #include "fold_small.cuh"
-#include "groups.cuh"
 
 namespace idx::detail::gpu {
-
-// Places in a grouped list have 32 bits.
-inline constexpr int64_t most_reduced_indices = 4'000'000'000;
 
 // Single elements that would be fetched from beyond L2 are quicker to sort again.
 template <class Fold>
@@ -21,11 +18,8 @@ bool suits_prepared(const context& c, const addressing& a) {
 template <device_call C, class Fold, bool MayReorder>
 void run_reduce(C& c, const addressing& a, const Fold& fold,
                 std::bool_constant<MayReorder> /*may_reorder*/) {
-  if (a.positions.size > most_reduced_indices) {
-    fail<value_error>(c.operation, "a reduction on the GPU takes at most ", most_reduced_indices,
-                      " indices, not ", a.positions.size);
-  }
   if (c.settings.taken != nullptr) *c.settings.taken = route::grouped;
+  if (a.positions.size > c.settings.most_sorted) return fold_chunks(c, a, fold);
   const bool automatic = c.settings.forced == route::automatic;
   if (automatic && suits_prepared<Fold>(c, a)) {
     return fold_groups<false>(c, group_job{a, *a.prepared, a.prepared->positions}, fold);

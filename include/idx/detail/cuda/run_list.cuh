@@ -1,7 +1,7 @@
 // Where the threads that fold rows find their runs: in a list, or from the offsets of groups.
 #pragma once
 
-#include "runs.cuh"
+#include "tile_runs.cuh"
 
 namespace idx::detail::gpu {
 
@@ -30,26 +30,31 @@ struct run_list {
 };
 
 struct list_runs {
-  static constexpr int threads = tile_runs::threads;
+  static constexpr int tile = 3840;
+  static constexpr int threads = tile_runs<tile>::threads;
   grouped_list list;
   run_list out;
   upper_lists upper;
   gate earlier;
 
   __device__ void operator()() const {
-    if (earlier.is_shut() || list.found->balanced || block() * tile_runs::tile >= list.found->size)
-      return;
+    if (earlier.is_shut() || list.found->balanced || block() * tile >= list.found->size) return;
     const uint32_t* keys = list.keys;
-    const tile_runs runs{keys, list.found->size};
+    const uint32_t begin = blockIdx.x * tile;
+    const uint32_t back =
+        warp() == 0 ? steps_alike(begin, keys[begin], [&](uint32_t place) { return keys[place]; })
+                    : 0;
+    const tile_runs<tile> runs{keys + begin, tile_runs<tile>::in_view(list.found->size),
+                               begin - back};
     for (int first = warp() * warp_size; first < runs.candidates(); first += threads) {
       uint32_t slot_start = 0;
       const run r =
           first + lane() < runs.candidates() ? runs.get(first + lane(), slot_start) : run{};
       const bool is_long = r.length >= tuning::long_run;
       const uint32_t front = reserve(&upper.found->long_runs, is_long);
-      const uint32_t back = reserve(&upper.found->short_runs, !is_long && r.length > 0);
+      const uint32_t rear = reserve(&upper.found->short_runs, !is_long && r.length > 0);
       if (r.length == 0) continue;
-      out.set(is_long ? front : out.capacity - 1 - back, r);
+      out.set(is_long ? front : out.capacity - 1 - rear, r);
       if (!r.opens || !r.closes) upper.note(r, keys[r.start], slot_start);
     }
   }
@@ -77,11 +82,13 @@ class run_finder {
 
   // Each position is a run of its own.
   static run_finder single(const uint32_t* keys, int64_t size) {
-    return {kind::single, size, {nullptr, keys, {}, {}}, {}, {}, nullptr};
+    return {kind::single, size, {nullptr, keys, nullptr}, {}, {}, nullptr};
   }
 
-  // A long run is found by the first of a row of evenly spaced probes that falls in it. Only a
-  // group's last run can be short.
+  // A long run is found by one of a row of evenly spaced probes. The even ones come first, since
+  // each
+  // whole run holds exactly one of those, and so keeps a warp full. Only a group's last run can be
+  // short.
   static run_finder in_groups(const group_list& groups, const int32_t* sources) {
     return {kind::in_groups, probes(groups) + groups.groups, {}, {}, groups, sources};
   }
@@ -93,22 +100,23 @@ class run_finder {
     if (kind_ == kind::listed) {
       const run r = runs_.get(number, *list_.found);
       if (r.length == 0) return {};
-      return {
-          r, list_.keys[r.start],
-          list_.found->sorted ? nullptr : reinterpret_cast<const uint32_t*>(list_.grouped.data)};
+      return {r, list_.keys[r.start], list_.found->sorted ? nullptr : list_.positions};
     }
     if (earlier.is_shut()) return {};
     if (kind_ == kind::single) return {{number, 1, true, true}, list_.keys[number]};
     const auto tails = static_cast<uint32_t>(probes(groups_));
     const bool probing = number < tails;
-    const auto probe = static_cast<int32_t>(number * spacing);
+    const bool odd = 2 * number >= tails;
+    const auto probe =
+        static_cast<int32_t>((odd ? 2 * number - (tails + 1) / 2 * 2 + 1 : 2 * number) * spacing);
     if (probing && !groups_.covers(probe)) return {};
     const uint32_t group = probing ? groups_.group_at(probe) : number - tails;
     const int32_t begin = groups_.offsets[group];
     const int32_t end = groups_.offsets[group + 1];
     const int32_t start = begin + (greater((probing ? probe : end - 1) - begin, 0) & -run_length);
     const int length = lesser<int>(end - start, run_length);
-    if (probing ? length < spacing || probe - start >= spacing : length >= spacing) return {};
+    const bool has_even = probe - start >= spacing || start + length - probe > spacing;
+    if (probing ? length < spacing || (odd && has_even) : length >= spacing) return {};
     return {{static_cast<uint32_t>(start), length, start == begin, start + length == end},
             group,
             reinterpret_cast<const uint32_t*>(sources_)};
@@ -116,7 +124,7 @@ class run_finder {
 
  private:
   enum class kind : uint8_t { listed, single, in_groups };
-  static constexpr int spacing = tuning::long_run_in_groups;
+  static constexpr int spacing = run_length / 2;
 
   run_finder(kind how, int64_t size, const grouped_list& list, const run_list& runs,
              const group_list& groups, const int32_t* sources)

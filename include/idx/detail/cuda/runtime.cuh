@@ -3,10 +3,7 @@
 
 #include <cuda_runtime.h>
 
-#include <memory>
-#include <mutex>
 #include <new>
-#include <vector>
 
 #include "../../status.hpp"
 
@@ -65,31 +62,21 @@ class beside_capture {
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
-// A cleared record in pinned memory. Pinning is slow, so records come in slabs and are recycled.
-inline std::shared_ptr<fault_record> make_record() {
-  struct stock {
-    std::mutex mutex;
-    std::vector<fault_record*> spare;
-    size_t made = 0;
-  };
-  static auto& records = *new stock;  // never destroyed: a status may be static too
-  std::unique_lock lock{records.mutex};
-  if (records.spare.empty()) {
-    constexpr size_t slab_size = 256;
-    records.spare.reserve(records.made += slab_size);
-    const beside_capture allowed;
-    fault_record* slab = nullptr;
-    check(cudaHostAlloc(&slab, slab_size * sizeof(fault_record), cudaHostAllocPortable));
-    for (size_t i = 0; i < slab_size; ++i) records.spare.push_back(slab + i);
-  }
-  fault_record* record = records.spare.back();
-  records.spare.pop_back();
-  lock.unlock();
-  *record = {};
-  return {record, [](fault_record* used) {
-            const std::scoped_lock relock{records.mutex};
-            records.spare.push_back(used);
-          }};
+// What idx pins is aligned to this, so that it shares no page with what others pin.
+inline constexpr size_t largest_page = 65'536;
+
+// Until the current device is reset.
+inline void pin(void* memory, size_t bytes) {
+  const beside_capture allowed;
+  check(cudaHostRegister(memory, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped));
 }
+
+inline cudaPointerAttributes attributes_of(const void* memory) {
+  cudaPointerAttributes found{};
+  check(cudaPointerGetAttributes(&found, memory));
+  return found;
+}
+
+inline bool is_pinned(const void* memory) { return attributes_of(memory).type == cudaMemoryTypeHost; }
 
 }  // namespace idx::detail::gpu

@@ -17,12 +17,13 @@ struct plus {
 // Applies a shuffle to each word of a value.
 template <class T, class Shuffle>
 __device__ __forceinline__ T by_words(const T& value, Shuffle shuffle) {
+  using word = unsigned_of<sizeof(T) % 4 == 0 ? 4 : sizeof(T) % 2 == 0 ? 2 : 1>;
   struct words {
-    uint32_t of[sizeof(T) / 4];
+    word of[sizeof(T) / sizeof(word)];
   };
   auto all = bit_cast<words>(value);
 #pragma unroll
-  for (uint32_t& word : all.of) word = shuffle(word);
+  for (word& each : all.of) each = static_cast<word>(shuffle(each));
   return bit_cast<T>(all);
 }
 

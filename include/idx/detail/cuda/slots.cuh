@@ -171,14 +171,16 @@ struct list_slots {
   lowered_key key;
   layout<1> batch;
   int number;
+  int64_t first;  // position
   Slot* slots;
 
-  __device__ void operator()(int64_t position, const gate& report) const {
+  __device__ void operator()(int64_t entry, const gate& report) const {
+    const int64_t position = first + entry;
     constexpr bool narrow = sizeof(Slot) == 4;
     const auto find = [&](const auto& walk) {
       return narrow ? walk.at_narrow(static_cast<uint32_t>(position)) : walk.at(position);
     };
-    int64_t slot = number == 0 ? find(batch)[0] : slots[position];
+    int64_t slot = number == 0 ? find(batch)[0] : slots[entry];
     if (key.data != nullptr) {
       const offsets<2> at = find(key.walk);
       const int64_t index = key.type.read(key.data + at[lowered_key::memory]);
@@ -186,18 +188,24 @@ struct list_slots {
       if (place == out_of_range) report(key.rule.fault_of(index, at[lowered_key::own_position]));
       slot = (slot | place) < 0 ? left_out : slot + place * key.multiplier;
     }
-    slots[position] = static_cast<Slot>(slot);
+    slots[entry] = static_cast<Slot>(slot);
   }
 };
 
-// Checks every index, and lists each position's slot, or a negative number.
+// Checks the indices of `size` positions, and lists each one's slot, or a negative number.
+template <class Slot, device_call C>
+void list_slots_of(C& c, const addressing& a, int64_t first, int64_t size, Slot* slots) {
+  for (int k = 0; k < greater(static_cast<int>(a.keys.size()), 1); ++k) {
+    run_each(
+        c, size,
+        list_slots<Slot>{a.keys.empty() ? lowered_key{} : a.keys[k], a.batch, k, first, slots});
+  }
+}
+
 template <class Slot, device_call C>
 Slot* listed_slots(C& c, const addressing& a) {
   auto* slots = c.template scratch<Slot>(a.positions.size);
-  for (int k = 0; k < greater(static_cast<int>(a.keys.size()), 1); ++k) {
-    run_each(c, a.positions.size,
-             list_slots<Slot>{a.keys.empty() ? lowered_key{} : a.keys[k], a.batch, k, slots});
-  }
+  list_slots_of(c, a, 0, a.positions.size, slots);
   return slots;
 }
 

@@ -61,14 +61,18 @@ constexpr int64_t first_claims(int64_t slots) {
 }
 
 // Grouping
+inline constexpr int64_t most_sorted_positions = INT32_MAX - 64 * kib;  // more go in chunks
+inline constexpr int64_t most_chunk_bytes = 4096 * mib;  // for its lists, and as many for its folds
 inline constexpr int64_t least_positions_to_look_for_order = 1 * mib;
 inline constexpr int64_t least_positions_to_own_bins = 256 * kib;
 inline constexpr int64_t least_positions_to_own_rows = 1 * mib;
-inline constexpr int owned_bin_bits = 9;                   // as many bins as fill the device twice
+inline constexpr int64_t least_owned_bins = 512;  // about as many as the device holds at once
+inline constexpr int64_t most_owner_bytes = 50 * kib;
+inline constexpr int64_t slack_in_a_bin = 4 * kib;
+inline constexpr int64_t least_slots_for_turns = 640;  // in a bin
+inline constexpr int64_t most_repeats_for_turns = 128;
 inline constexpr int64_t most_batch_positions = 16 * kib;  // for a block, however few there are
 inline constexpr int long_run = 64;  // started first, so that none is left for the end
-inline constexpr int long_run_in_groups = 128;
-inline constexpr int64_t least_width_for_whole_warps = 256;
 inline constexpr int64_t least_reads_to_align = 8;  // of each source row
 
 // Atomics
