@@ -58,6 +58,12 @@ TEST_CASE("a sorted index is cut where its slot changes", "[strategies]") {
   }
 }
 
+TEST_CASE("sorted rows may be fewer than the tasks that their width would fill", "[strategies]") {
+  for (const int64_t width : {5000, 9001, 20'000}) {
+    check_writes({30, width}, 0, random_indices(20, 30, spread::sorted));
+  }
+}
+
 TEST_CASE("cells find a bad index of any size before anything is written", "[strategies][errors]") {
   for (const auto kind : {spread::uniform, spread::hot}) {
     for (const int64_t count : {3001, 600'011}) {

@@ -106,7 +106,8 @@ class owners {
 
   void divide_by_index(context& c, int64_t lanes) {
     if (index_.ascends()) {
-      divide_ascending(c, a_, reserve(c, lanes * tasks_per_lane), lanes * tasks_per_lane);
+      const int64_t parts = lesser(lanes * tasks_per_lane, a_.positions.size);
+      divide_ascending(c, a_, reserve(c, parts), parts);
     } else if (lanes <= most_that_filter && !localises()) {
       std::optional<index_sample> sample;
       // A filter takes half as long as the plain loop, so for elements it gains only by dividing
