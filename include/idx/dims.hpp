@@ -37,7 +37,7 @@ class dims {
   }
 
   void push_back(std::int64_t item) {
-    if (size_ == max_rank) detail::fail<shape_error>("idx", "rank is limited to ", max_rank);
+    if (size_ == max_rank) refuse_more();
     items_[size_++] = item;
   }
 
@@ -57,6 +57,10 @@ class dims {
  private:
   static constexpr int usual_rank = 4;
 
+  [[noreturn, gnu::cold, gnu::noinline]] static void refuse_more() {
+    detail::fail<shape_error>("idx", "rank is limited to ", max_rank);
+  }
+
   [[gnu::noinline]] void copy_rest(const dims& other) {
     for (int i = usual_rank; i < size_; ++i) items_[i] = other.items_[i];
   }
@@ -68,7 +72,8 @@ class dims {
 namespace detail {
 
 // The number of elements, for a shape whose bytes can be counted in 64 bits.
-inline int64_t checked_size(const char* operation, const dims& shape, int64_t item) {
+[[gnu::noinline]] inline int64_t checked_size(const char* operation, const dims& shape,
+                                              int64_t item) {
   int64_t bytes = item;
   int64_t size = 1;
   for (const int64_t extent : shape) {
@@ -81,7 +86,7 @@ inline int64_t checked_size(const char* operation, const dims& shape, int64_t it
   return size;
 }
 
-inline dims row_major_strides(const dims& shape, int64_t item) {
+[[gnu::noinline]] inline dims row_major_strides(const dims& shape, int64_t item) {
   dims strides = shape;
   for (int d = shape.size() - 1; d >= 0; --d) {
     strides[d] = item;

@@ -32,7 +32,6 @@ tensor take_over(const char* operation, Managed* managed) {
            given.read_only(),
            std::move(owner),
            std::nullopt};
-  if (t.device.device_type == kDLCUDA) t.elements.where = idx::detail::residence::device;
   return t;
 }
 

@@ -11,7 +11,6 @@ namespace idx::detail {
 
 enum class residence : uint8_t {
   unknown,
-  device,    // known to be GPU memory
   immediate  // one value in the caller's host memory, whatever the space
 };
 
@@ -40,12 +39,11 @@ struct tensor {
 };
 
 template <tensor_like X>
-tensor erase(X&& x) {
+[[gnu::noinline]] tensor erase(X&& x) {
   const auto& v = view_of(x);
   tensor t;
   t.data = const_cast<byte*>(reinterpret_cast<const byte*>(v.data()));
   t.item = size_of<element_t<X>>;
-  if constexpr (is_device_array<std::remove_cvref_t<X>>) t.where = residence::device;
   for (int64_t d = 0; d < v.rank(); ++d) {
     t.add_dim(v.extent(d), v.extent(d) > 1 ? v.stride(d) * t.item : 0);
   }
@@ -59,7 +57,7 @@ view<T> typed(const tensor& t) {
   return {reinterpret_cast<T*>(t.data), t.shape, strides};
 }
 
-inline tensor dense(void* data, int64_t item, const dims& shape) {
+[[gnu::noinline]] inline tensor dense(void* data, int64_t item, const dims& shape) {
   return {static_cast<byte*>(data), item, shape, row_major_strides(shape, item)};
 }
 
@@ -68,13 +66,15 @@ inline tensor immediate(const void* value, int64_t item) {
 }
 
 // One value seen at every position of `shape`.
-inline tensor repeated(const tensor& value, const dims& shape) {
+[[gnu::noinline]] inline tensor repeated(const tensor& value, const dims& shape) {
   tensor t = value.origin();
   for (const int64_t extent : shape) t.add_dim(extent, 0);
   return t;
 }
 
-inline tensor at_least_1d(const tensor& t) { return t.rank() > 0 ? t : repeated(t, {1}); }
+[[gnu::noinline]] inline tensor at_least_1d(const tensor& t) {
+  return t.rank() > 0 ? t : repeated(t, {1});
+}
 
 inline tensor narrowed(tensor t, int dim, int64_t start, int64_t length) {
   if (t.size() > 0 && length > 0) t.data += start * t.strides[dim];
@@ -92,7 +92,7 @@ inline bool is_row_major(const tensor& t) {
 }
 
 // Dimension numbers, from the smallest stride to the largest.
-inline dims memory_order(const tensor& t) {
+[[gnu::noinline]] inline dims memory_order(const tensor& t) {
   dims order;
   for (int d = t.rank() - 1; d >= 0; --d) {
     int i = order.size();
@@ -110,7 +110,7 @@ struct byte_range {
   uint64_t end = 0;
 };
 
-inline byte_range footprint(const tensor& t) {
+[[gnu::noinline]] inline byte_range footprint(const tensor& t) {
   if (t.size() == 0) return {};
   byte_range range{address_of(t.data), address_of(t.data) + static_cast<uint64_t>(t.item)};
   for (int d = 0; d < t.rank(); ++d) {

@@ -107,7 +107,7 @@ class context {
       launch(piece, 1);
     }
     t.data = copy;
-    t.where = residence::device;
+    t.where = residence::unknown;
     return t;
   }
 

@@ -8,7 +8,7 @@ namespace idx::detail {
 
 // An empty result reads no index, yet every index is checked.
 template <class Call>
-void check_unused(Call& c, const selection& chosen) {
+[[gnu::cold, gnu::noinline]] void check_unused(Call& c, const selection& chosen) {
   for (subscript s : chosen.subscripts) {
     const tensor nowhere = repeated(chosen.table, s.index.tensor().shape);
     if (nowhere.size() == 0) continue;

@@ -8,7 +8,7 @@ namespace idx::detail {
 // Splits the result's dims into positions and columns, and numbers the slots in memory order.
 class lowering {
  public:
-  lowering(const selection& chosen, const tensor& dense, bool writes)
+  [[gnu::noinline]] lowering(const selection& chosen, const tensor& dense, bool writes)
       : chosen_{chosen}, table_{chosen.table}, dense_{dense} {
     for (int d = 0; d < table_.rank(); ++d) {
       bool moves = writes && table_.strides[d] == 0;

@@ -6,8 +6,8 @@
 namespace idx::detail {
 
 // x with `dim` replaced by a 1-d index: index_select, index_add and their kin.
-inline selection select_rows(const char* operation, const tensor& x, int64_t dim,
-                             const index_view& index, bounds mode) {
+[[gnu::noinline]] inline selection select_rows(const char* operation, const tensor& x, int64_t dim,
+                                               const index_view& index, bounds mode) {
   const int d = checked_dim(operation, dim, x);
   const tensor& values = index.tensor();
   if (values.rank() > 1) {

@@ -97,7 +97,7 @@ inline bool is_stand_in(const index_view& index) {
 
 // Leaves an index in memory, and the rule by which to read it.
 template <class Call>
-void settle(Call& c, index_view& index, axis_rule& rule) {
+[[gnu::noinline]] void settle(Call& c, index_view& index, axis_rule& rule) {
   if (!is_stand_in(index)) return;
   const index_origin origin = index.origin();
   if (origin.generator != nullptr) {
