@@ -215,6 +215,13 @@ TEST_CASE("rows are cut into strips, whichever way their columns lie", "[strateg
   }
 }
 
+TEST_CASE("every strip of a row is filled where a null table has none", "[strategies]") {
+  const idx::view<const float> table{nullptr, {0, 40'000}};
+  CHECK_BITS(idx::index_select(idx::host{}.bounds(idx::bounds::skip), table, 0, indices({0, 1}),
+                               {.fill = 7}),
+             list<float>(80'000, 7));
+}
+
 TEST_CASE("repeats are listed across blocks and tasks", "[strategies]") {
   auto repeats = random_indices(70'001, 4);
   std::fill_n(repeats.begin() + 1000, 5000, 0);

@@ -24,8 +24,10 @@ class gathered_block {
   }
 
   void move(const strip& columns, const byte* fill) const {
-    move_rows(in_dense(columns, dense_), in_table(columns, table_), present_, columns.width,
-              a_.item, a_.batch_slots);
+    if (present_ > 0) {  // an empty table may be null
+      move_rows(in_dense(columns, dense_), in_table(columns, table_), present_, columns.width,
+                a_.item, a_.batch_slots);
+    }
     if (absent_ == 0) return;
     move_rows(in_dense(columns, {a_.dense, 1, gap_list_}), {stepped{fill, 0}, 0}, absent_,
               columns.width, a_.item);
