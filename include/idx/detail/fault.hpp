@@ -15,6 +15,9 @@ class message {
 
   [[nodiscard]] const char* text() const { return text_; }
 
+  // Literals of all lengths share this one.
+  void add(const char* part) { add_text(part); }
+
   // Text, an integer, or a range of int64.
   template <class Part>
   void add(const Part& part) {
