@@ -78,7 +78,7 @@ inline void check(const space& given, const scene_plan& plan, int edges) {
   CHECK(memory::healthy());
 }
 
-SPACE_TEST("a bad value of any integer type is named, at any edge", "[damage][errors]") {
+SPACE_TEST("a bad value of any integer type is named, at any edge", "[damage][errors][large]") {
   for (const auto type : every_integer_type) {
     check(e, {1100, 100, 1, spread::uniform, type}, every_edge);
     check(e, {600, 120, 3, spread::sorted, type}, 3);

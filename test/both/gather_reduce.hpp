@@ -54,6 +54,21 @@ SPACE_TEST("gather_reduce has the bits of a gather, a multiply and a reduction",
   }
 }
 
+SPACE_TEST("wide rows of odd width take their weights, and empty groups the fill",
+           "[gather_reduce][wide]") {
+  const integers from{700, 229};
+  const integers to{600, 229};
+  const auto targets = random_indices(2500, to[0], spread::zipf);
+  const auto sources = random_indices(2500, from[0]);
+  const auto rows = numbers<float>(size_of(from));
+  const auto factors = numbers<float>(2500, flavour::rough, 2);
+  const idx::grouping graph{
+      e, idx::edges{indices(sources), indices(targets), vector_of<float>(factors)}, to[0], from[0]};
+  CHECK_BITS(idx::gather_reduce(e, tensor<float>{from, rows}, graph, idx::sum, {.fill = 7}),
+             reduced<float>(list<float>(size_of(to), 7), reference::slices(to, 0, targets),
+                            messages(rows, from, sources, factors), {.include_self = false}));
+}
+
 SPACE_TEST("much-read rows of 16-bit floats reduce at odd widths, in any layout",
            "[gather_reduce]") {
   const auto targets = random_indices(5003, 90, spread::zipf);

@@ -167,20 +167,6 @@ SPACE_TEST("masked_fill reaches the end of millions of narrow elements", "[masks
   check(int16_t{0x1234});
 }
 
-SPACE_TEST("wide rows of 16-bit floats keep the one order at odd widths", "[order]") {
-  for (const int64_t width : {255, 257, 511, 1031}) {
-    INFO("width " << width);
-    const integers shape{53, width};
-    const auto raw = random_indices(3001, shape[0], spread::zipf);
-    const auto at = reference::slices(shape, 0, raw);
-    const auto old = numbers<idx::bfloat16>(size_of(shape));
-    const auto values = numbers<idx::bfloat16>(size_of(at.shape), flavour::rough, 2);
-    const tensor<idx::bfloat16> x{shape, old};
-    idx::index_add(e, x, 0, indices(raw), tensor<idx::bfloat16>{at.shape, values});
-    CHECK_BITS(x, reduced<idx::bfloat16>(old, at, values));
-  }
-}
-
 // Whole numbers have one sum in any order.
 template <class T>
 void check_relaxed_sum(const space& e, const integers& shape, int64_t count, spread kind) {
@@ -224,7 +210,7 @@ SPACE_TEST("relaxed sums along an axis of any length lose nothing", "[relaxed]")
   }
 }
 
-SPACE_TEST("a million short rows keep the one order", "[order]") {
+SPACE_TEST("a million short rows keep the one order", "[order][large]") {
   for (const int64_t width : {2, 3, 4}) {
     // Below and above 256 contributions to a slot, and with one slot that takes most of them.
     for (const auto& [slots, kind] : {std::pair{40'009, spread::padded},

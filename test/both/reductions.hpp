@@ -9,3 +9,4 @@
 #include "both/routes.hpp"
 #include "both/scalar_types.hpp"
 #include "both/user_types.hpp"
+#include "both/wide_rows.hpp"

@@ -90,7 +90,7 @@ SPACE_TEST("a forced route is the one taken, where it is valid", "[routes]") {
   CHECK(route_of(route::automatic, order::fixed, operation::sum) != "automatic");
 }
 
-SPACE_TEST("routes agree from one element up", "[routes]") {
+SPACE_TEST("routes agree from one element up", "[routes][large]") {
   for (const auto kind : every_spread) {
     for (const int64_t count : {1, 2, 31, 33, 257, 1023, 1025, 4097, 8191, 8193, 33'000}) {
       for (const int64_t slots : {1, 5, 256, 9001}) trial{{slots}, count, kind}.everything(e);
@@ -116,7 +116,7 @@ SPACE_TEST("routes agree on either side of 2^20 and 2^21 slots", "[routes]") {
   }
 }
 
-SPACE_TEST("routes agree over millions of elements", "[routes]") {
+SPACE_TEST("routes agree over millions of elements", "[routes][large]") {
   for (const auto kind : every_spread) trial{{100'003}, 2'100'001, kind}.everything(e);
   trial{{200}, 4'200'001, spread::uniform}.sum(e);
   trial{{1 << 20}, 4'200'001, spread::zipf}.sum(e);

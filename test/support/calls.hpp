@@ -13,9 +13,11 @@
 
 namespace test {
 
+using list_member = const checked_list scene::*;
+
 struct listed_call {
-  std::string label;                   // the function's name, and then any remark
-  const checked_list scene::* checks;  // null if no data can make the call fail
+  std::string label;   // the function's name, and then any remark
+  list_member checks;  // null if no data can make the call fail
   void (*run)(const space&, scene&);
   void (*prepare)(const space&, scene&) = nullptr;  // makes a grouping that the call needs
 

@@ -121,46 +121,4 @@ struct tally {
   }
 };
 
-// Keeps one thread's commonest target in a register, by majority vote, so that a hot destination
-// costs few atomics.
-template <class Fold, class Target = int64_t>
-struct hot_target {
-  using state = typename Fold::state;
-  Target target = left_out;
-  state total{};
-  int votes = 0;
-
-  // Either absorbs the contribution, or leaves in its place one that the caller must pass on.
-  IDX_INLINE void offer(const Fold& fold, Target& to, state& amount) {
-    if (to == left_out) return;
-    if (to == target) {
-      total = fold.join(total, amount);
-      votes = lesser(votes + 1, 8);
-      to = left_out;
-    } else if (votes > 0) {
-      --votes;
-    } else {
-      const Target held = target;
-      const state held_total = total;
-      target = to;
-      total = amount;
-      to = held;
-      amount = held_total;
-    }
-  }
-};
-
-// The sum that counts contributions.
-using counting_fold = fold<uint64_t, uint64_t, sum_rule<uint64_t>>;
-
-// An addressing that sends the constant at `one` to element `slot` of `counts`.
-inline addressing counting(addressing a, void* counts, const tensor& one) {
-  const int64_t slots = a.slots.size;
-  const int64_t positions = a.positions.size;
-  static_cast<row_geometry&>(a) = {static_cast<byte*>(counts), one.data, one.item, {}, {}, {}, {}};
-  a.slots.wrap(slots, {{one.item}});
-  a.positions.wrap(positions, {{0}});
-  return a;
-}
-
 }  // namespace idx::detail

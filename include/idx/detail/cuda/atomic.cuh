@@ -146,6 +146,19 @@ void launch_atomics(C& c, const addressing& a, const key_source& keys, const tal
   c.launch(body, blocks, body.shared_bytes());
 }
 
+// The sum that counts contributions.
+using counting_fold = fold<uint64_t, uint64_t, sum_rule<uint64_t>>;
+
+// An addressing that sends the constant at `one` to element `slot` of `counts`.
+inline addressing counting(addressing a, void* counts, const tensor& one) {
+  const int64_t slots = a.slots.size;
+  const int64_t positions = a.positions.size;
+  static_cast<row_geometry&>(a) = {static_cast<byte*>(counts), one.data, one.item, {}, {}, {}, {}};
+  a.slots.wrap(slots, {{one.item}});
+  a.positions.wrap(positions, {{0}});
+  return a;
+}
+
 template <device_call C>
 const int64_t* count_contributions(C& c, const addressing& a, const key_source& keys) {
   static constexpr int64_t one = 1;

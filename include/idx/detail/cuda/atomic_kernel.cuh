@@ -23,6 +23,35 @@ struct atomic_plan {
   }
 };
 
+// Keeps one thread's commonest target in a register, by majority vote, so that a hot destination
+// costs few atomics.
+template <class Fold>
+struct hot_target {
+  using state = typename Fold::state;
+  int target = left_out;
+  state total{};
+  int votes = 0;
+
+  // Either absorbs the contribution, or leaves in its place one that the caller must pass on.
+  __device__ __forceinline__ void offer(const Fold& fold, int& to, state& amount) {
+    if (to == left_out) return;
+    if (to == target) {
+      total = fold.join(total, amount);
+      votes = lesser(votes + 1, 8);
+      to = left_out;
+    } else if (votes > 0) {
+      --votes;
+    } else {
+      const int held = target;
+      const state held_total = total;
+      target = to;
+      total = amount;
+      to = held;
+      amount = held_total;
+    }
+  }
+};
+
 // Atomics on one address queue up, so equal targets meet before they reach memory: neighbours in a
 // thread and a warp, a thread's commonest in a register, and others in shared memory.
 // A target is up to `Width` columns of a slot, and a thread keeps to the same columns.
@@ -87,7 +116,7 @@ struct atomic_kernel : atomic_plan {
     const byte* own_columns =
         dense + columns.at_narrow(present > 0 ? member * Width : 0)[row_geometry::in_dense];
     const int64_t end = lesser(begin + stretch_positions, reader.size);
-    hot_target<together, int> hot;
+    hot_target<together> hot;
 #pragma unroll 1
     for (int64_t start = begin + int64_t{part} * teams * each; start < end;
          start += parts.by.value * teams * each) {
@@ -144,8 +173,7 @@ struct atomic_kernel : atomic_plan {
   }
 
   __device__ __forceinline__ void thin_out(int (&targets)[each], amount (&amounts)[each],
-                                           bool side_by_side,
-                                           hot_target<together, int>& hot) const {
+                                           bool side_by_side, hot_target<together>& hot) const {
     const together fold{rules.fold};
 #pragma unroll
     for (int i = each - 1; i > 0; --i) {

@@ -62,6 +62,7 @@ struct upload {
 class context {
  public:
   static constexpr bool is_host = false;
+  static constexpr int64_t items_a_task = 4;  // for `run_each`, where a task starts with a search
 
   const char* operation;
   const device_settings& settings;

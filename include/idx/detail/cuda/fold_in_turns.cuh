@@ -11,10 +11,14 @@ inline constexpr int most_owned_columns = 4;
 
 // Idle lanes join values in vain, which a user's operation should not see.
 template <class Fold>
-concept takes_turns = built_in_number<typename Fold::value> && !requires { decltype(Fold::rule)::opaque; } && sizeof(typename Fold::state) <= 8;
+concept takes_turns = built_in_number<typename Fold::value> && !requires {
+  decltype(Fold::rule)::opaque;
+} && sizeof(typename Fold::state) <= 8;
 
-template <class Fold> concept has_word_elements = takes_turns<Fold> && !Fold::is_computed && built_in_number<typename Fold::source> &&
-                            sizeof(typename Fold::source) == 4 && sizeof(typename Fold::state) == 4;
+template <class Fold>
+concept has_word_elements =
+    takes_turns<Fold> && !Fold::is_computed && built_in_number<typename Fold::source> &&
+    sizeof(typename Fold::source) == 4 && sizeof(typename Fold::state) == 4;
 
 // Turns four words in each of four lanes about their diagonal.
 __device__ __forceinline__ void transpose_in_quads(uint32_t (&words)[4]) {
@@ -33,7 +37,8 @@ __device__ __forceinline__ void transpose_in_quads(uint32_t (&words)[4]) {
 }
 
 // The folds of the block's slots lie in shared memory. Its warps take turns to fold in a stretch of
-// the bin, 32 at a step. Between turns each fetches its next stretch, and finds the lanes that clash.
+// the bin, 32 at a step. Between turns each fetches its next stretch, and finds the lanes that
+// clash.
 //
 // Single elements travel as the payloads. Rows are fetched by position. All blocks pass through the
 // source together, so a line stays in L2 until its other rows have been read too.
@@ -53,7 +58,8 @@ struct fold_in_turns {
 
   static owner_limits limits(const card& /*device*/) { return {most_slots, (1 << count_bits) - 1}; }
   static int shared_bytes(const owner_share& share) {
-    return finished_offset(share) + lesser(share.slots, share.most_positions / run_length) * size_of<finished>;
+    return finished_offset(share) +
+           lesser(share.slots, share.most_positions / run_length) * size_of<finished>;
   }
 
   __device__ void operator()() const {
@@ -61,6 +67,9 @@ struct fold_in_turns {
     if (begin == end) return;
     seed_slots();
     __syncthreads();
+#pragma unroll 1
+    for (int earlier = 0; earlier < warp() && begin + earlier * stretch < end; ++earlier)
+      give_way_to(earlier);
 #pragma unroll 1
     for (uint32_t first = __shfl_sync(all_lanes, begin + warp() * stretch, 0); first < end;
          first += warps * stretch) {
@@ -74,11 +83,14 @@ struct fold_in_turns {
         ranks |= place;
       }
       const bool only_pairs = __all_sync(all_lanes, rank_of(ranks) <= 1) != 0;
-      if (first != begin) asm volatile("bar.sync %0, 64;" ::"r"(1 + warp()) : "memory");
+      await_turn();
       const uint32_t largest = take_turn(places, amounts, only_pairs);
-      if (__any_sync(all_lanes, largest + 2 * steps + 1 >= run_length) != 0 && lane() == 0) notes().may_restart = 1;
-      if (first + stretch < end)
-        asm volatile("bar.arrive %0, 64;" ::"r"(1 + (warp() + 1) % warps) : "memory");
+      if (__any_sync(all_lanes, largest + 2 * steps + 1 >= run_length) != 0 && lane() == 0)
+        notes().may_restart = 1;
+#pragma unroll
+      for (int ahead = 1; ahead < warps; ++ahead) {
+        if (first + ahead * stretch < end) give_way_to((warp() + ahead) % warps);
+      }
     }
     __syncthreads();
     store_slots();
@@ -108,16 +120,33 @@ struct fold_in_turns {
   // One more slot takes what is not the block's.
   static constexpr int notes_offset = warps * piece_reader<payload>::warp_bytes(steps);
   static constexpr int tallies_offset = notes_offset + sizeof(block_notes);
-  static constexpr int most_slots = lesser<int>((tuning::most_owner_bytes - tallies_offset) / (sizeof(state) + 4) / 4 * 4, 1 << slot_bits) - 1;
+  static constexpr int most_slots =
+      lesser<int>((tuning::most_owner_bytes - tallies_offset) / (sizeof(state) + 4) / 4 * 4,
+                  1 << slot_bits) -
+      1;
   static constexpr int totals_offset = tallies_offset + 4 * (most_slots + 1);
   IDX_INLINE static int finished_offset(const owner_share& share) {
     return totals_offset + (share.slots + 1) * sizeof(state);
   }
 
+  // A warp's turn comes when every other has given way to it. A chain from one warp to the next
+  // would
+  // do too, but compute-sanitizer's racecheck cannot follow one.
+  __device__ static void await_turn() {
+    asm volatile("bar.sync %0, %1;" ::"r"(1 + warp()), "n"(threads) : "memory");
+  }
+  __device__ static void give_way_to(int other) {
+    asm volatile("bar.arrive %0, %1;" ::"r"(1 + other), "n"(threads) : "memory");
+  }
+
   __device__ static block_notes& notes() { return *dynamic_shared<block_notes>(notes_offset); }
-  __device__ static uint32_t& tally_at(uint32_t offset) { return *dynamic_shared<uint32_t>(tallies_offset + offset); }
+  __device__ static uint32_t& tally_at(uint32_t offset) {
+    return *dynamic_shared<uint32_t>(tallies_offset + offset);
+  }
   __device__ static state& total_at(uint32_t offset) {
-    return *dynamic_shared<state>(totals_offset + (sizeof(state) % 4 == 0 ? offset * (sizeof(state) / 4) : offset / 4 * sizeof(state)));
+    return *dynamic_shared<state>(totals_offset + (sizeof(state) % 4 == 0
+                                                       ? offset * (sizeof(state) / 4)
+                                                       : offset / 4 * sizeof(state)));
   }
   [[nodiscard]] __device__ finished& finished_of(uint32_t tally) const {
     return dynamic_shared<finished>(finished_offset(share))[tally >> count_bits];
@@ -128,9 +157,12 @@ struct fold_in_turns {
   [[nodiscard]] __device__ int own_slots() const {
     return lesser(share.slots, left_of(target.slots.size, first_key()));
   }
-  [[nodiscard]] __device__ int width() const { return Columns > 1 ? static_cast<int>(target.width) : 1; }
+  [[nodiscard]] __device__ int width() const {
+    return Columns > 1 ? static_cast<int>(target.width) : 1;
+  }
   [[nodiscard]] __device__ byte* element(int slot, int column) const {
-    return target.row(first_key() + slot) + column * target.columns.stride(0, row_geometry::in_table);
+    return target.row(first_key() + slot) +
+           column * target.columns.stride(0, row_geometry::in_table);
   }
 
   __device__ __forceinline__ void seed_slots() const {
@@ -143,7 +175,8 @@ struct fold_in_turns {
 #pragma unroll
       for (int i = 0; i < batch; ++i) {
         seeds[i] = together::by_column([&](int c) {
-          return target.fold.seed(load<typename Fold::value>(element(lesser(first + i * threads, own_slots() - 1), lesser(c, width() - 1))));
+          return target.fold.seed(load<typename Fold::value>(
+              element(lesser(first + i * threads, own_slots() - 1), lesser(c, width() - 1))));
         });
       }
 #pragma unroll
@@ -160,7 +193,8 @@ struct fold_in_turns {
       const uint32_t count = count_of(tally);
       if (count == 0) continue;
       state total = total_at(4 * slot);
-      if (count > run_length) total = finished_of(tally).add(together{target.fold}, count, total, true);
+      if (count > run_length)
+        total = finished_of(tally).add(together{target.fold}, count, total, true);
 #pragma unroll
       for (int c = 0; c < Columns; ++c) {
         if (c < width()) store(element(slot, c), target.fold.finish(total.item[c], count));
@@ -168,7 +202,8 @@ struct fold_in_turns {
     }
   }
 
-  __device__ __forceinline__ void fetch(uint32_t first, int size, uint32_t (&slots)[steps], state (&amounts)[steps]) const {
+  __device__ __forceinline__ void fetch(uint32_t first, int size, uint32_t (&slots)[steps],
+                                        state (&amounts)[steps]) const {
     entry<payload> held[steps];
     bins.read(first, size, held);
     typename together::source values[steps];
@@ -185,22 +220,26 @@ struct fold_in_turns {
   }
 
   // Four lanes read each row together, since a load takes as long as it has lines.
-  __device__ __forceinline__ void fetch_rows(const entry<payload> (&held)[steps], typename together::source (&values)[steps]) const {
-    const byte* from = source.data + lesser(lane() % Columns, width() - 1) * target.columns.stride(0, row_geometry::in_dense);
+  __device__ __forceinline__ void fetch_rows(const entry<payload> (&held)[steps],
+                                             typename together::source (&values)[steps]) const {
+    const byte* from = source.data + lesser(lane() % Columns, width() - 1) *
+                                         target.columns.stride(0, row_geometry::in_dense);
     uint32_t words[steps][Columns];
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
 #pragma unroll
       for (int row = 0; row < Columns; ++row) {
         const uint32_t position = __shfl_sync(all_lanes, held[step].payload(), row, Columns);
-        words[step][row] = __ldcg(reinterpret_cast<const uint32_t*>(stepped(from, position, source.stride)));
+        words[step][row] =
+            __ldcg(reinterpret_cast<const uint32_t*>(stepped(from, position, source.stride)));
       }
     }
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
       transpose_in_quads(words[step]);
 #pragma unroll
-      for (int c = 0; c < Columns; ++c) values[step].item[c] = bit_cast<typename Fold::source>(words[step][c]);
+      for (int c = 0; c < Columns; ++c)
+        values[step].item[c] = bit_cast<typename Fold::source>(words[step][c]);
     }
   }
 
@@ -208,20 +247,26 @@ struct fold_in_turns {
   [[nodiscard]] __device__ __forceinline__ uint32_t place_of(uint32_t slot) const {
     const unsigned peers = lanes_alike<slot_bits>(slot, share.minus_one);
     const unsigned earlier = peers & earlier_lanes();
-    const uint32_t standing = (31 - __clz(static_cast<int>(earlier != 0 ? earlier : 1U << lane()))) +
-                              (peers >> lane() == 1 ? is_last : 0) + (__popc(earlier) << rank_shift);
+    const uint32_t standing =
+        (31 - __clz(static_cast<int>(earlier != 0 ? earlier : 1U << lane()))) +
+        (peers >> lane() == 1 ? is_last : 0) + (__popc(earlier) << rank_shift);
     return afresh((4 * slot << offset_shift) + (slot == share.slots ? 0 : standing));
   }
 
-  // Returns the lane's largest tally. All warps wait for this code, so its usual form has no branch.
-  __device__ __forceinline__ uint32_t take_turn(const uint32_t (&places)[steps], const state (&amounts)[steps], bool only_pairs) const {
+  // Returns the lane's largest tally. All warps wait for this code, so its usual form has no
+  // branch.
+  __device__ __forceinline__ uint32_t take_turn(const uint32_t (&places)[steps],
+                                                const state (&amounts)[steps],
+                                                bool only_pairs) const {
     uint32_t largest = 0;
     if (__all_sync(all_lanes, only_pairs && notes().may_restart == 0) != 0) {
 #pragma unroll
-      for (int step = 0; step < steps; ++step) largest = greater(largest, fold_pairs(afresh(places[step]), amounts[step]));
+      for (int step = 0; step < steps; ++step)
+        largest = greater(largest, fold_pairs(afresh(places[step]), amounts[step]));
     } else {
 #pragma unroll
-      for (int step = 0; step < steps; ++step) largest = greater(largest, fold_any(afresh(places[step]), amounts[step]));
+      for (int step = 0; step < steps; ++step)
+        largest = greater(largest, fold_any(afresh(places[step]), amounts[step]));
     }
     return largest;
   }
@@ -230,7 +275,8 @@ struct fold_in_turns {
   __device__ __forceinline__ uint32_t fold_pairs(uint32_t place, const state& amount) const {
     const together fold{target.fold};
     uint32_t tally = tally_at(place >> offset_shift) + 1;
-    state total = fold.join(total_at(place >> offset_shift), of_lane(amount, static_cast<int>(place)));
+    state total =
+        fold.join(total_at(place >> offset_shift), of_lane(amount, static_cast<int>(place)));
     if ((place & 1U << rank_shift) != 0) {
       total = fold.join(total, amount);
       ++tally;
@@ -268,7 +314,8 @@ struct fold_in_turns {
     __syncwarp();
   }
 
-  __device__ __forceinline__ void end_run(uint32_t& kept, uint32_t tally, const state& total) const {
+  __device__ __forceinline__ void end_run(uint32_t& kept, uint32_t tally,
+                                          const state& total) const {
     if (tally == run_length) {
       const uint32_t own = atomicInc(&notes().finished_in_use, most_slots) << count_bits;
       kept += own;

@@ -3,7 +3,7 @@
 
 #include "fold_elements.cuh"
 
-#include "fold_runs.cuh"
+#include "fold_wide_runs.cuh"
 
 namespace idx::detail::gpu {
 
@@ -43,13 +43,16 @@ void launch_runs(C& c, const row_geometry& rows, const run_operands<Fold>& job) 
     if (even_rows && (job.padded || is_packed<Fold>(rows, columns)))
       return launch_runs_as<column_share::pack>(c, job, team, true, runs_inmost);
   }
-  if constexpr (pack_columns<Fold> == 8) {
-    constexpr int warp_columns = fold_runs<Fold, column_share::warp_apart>::warp_columns;
-    if (even_rows && columns.rank == 1 && !runs_inmost && job.target.width >= warp_columns &&
+  if constexpr (pack_columns<Fold> >= 4 && !has_pivots<Fold>) {
+    if (even_rows && columns.rank == 1 && !runs_inmost &&
+        job.target.width >= tuning::least_width_to_stage &&
         columns.stride(0, row_geometry::in_table) == size_of<typename Fold::value> &&
         columns.stride(0, row_geometry::in_dense) == size_of<typename Fold::source>) {
-      return launch_runs_as<column_share::warp_apart>(
-          c, job, divide_up(job.target.width, warp_columns) * warp_size, true, false);
+      using body = fold_wide_runs<Fold>;
+      const int64_t pieces = divide_up(job.target.width, body::most_columns);
+      const auto each = static_cast<int>(round_up(divide_up(job.target.width, pieces), 16));
+      return c.launch(body{job, splitter::of(pieces), each},
+                      divide_up(pieces * job.runs.size(), body::warps));
     }
   }
   const bool even_columns = columns.rank == 1 && is_narrow(team * columns.stride(0, 0)) &&

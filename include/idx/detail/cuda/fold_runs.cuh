@@ -13,9 +13,7 @@ inline constexpr int pack_columns =
 
 // Which columns a thread takes. In each case neighbouring threads read neighbouring bytes.
 enum class column_share : uint8_t {
-  pack,        // an aligned pack
-  warp_apart,  // of wide contiguous rows, where constant steps spare narrow elements their
-               // addresses
+  pack,  // an aligned pack
   team_apart
 };
 
@@ -44,15 +42,13 @@ struct fold_runs : run_operands<Fold> {
   using run_operands<Fold>::target;
   static constexpr bool packed = Share == column_share::pack;
   static constexpr int threads = 128;
-  static constexpr bool wide = Share == column_share::warp_apart;
- static constexpr int columns = wide ? 12 : pack_columns<Fold>;
-  static constexpr int warp_columns = columns * warp_size;
-  static constexpr int resident_threads = sizeof(state) * pack_columns<Fold> > 32 ? 512
- : wide ? (Fold::has_weights ? 640 : 768)
+  static constexpr int columns = pack_columns<Fold>;
+
+  static constexpr int resident_threads = sizeof(state) * columns > 32 ? 512
                                           : Fold::has_weights          ? (columns < 8 ? 1152 : 768)
                                           : columns < 8                ? (packed ? 1280 : 1152)
                                                                        : (packed ? 1024 : 896);
-  static constexpr int depth = sizeof(source) > 16 ? 1 : wide ? 3 : 4;  // rows in flight
+  static constexpr int depth = sizeof(source) > 16 ? 1 : 4;  // rows in flight
 
   int team;          // threads a run
   bool evenly;       // whether positions, and a thread's columns, lie a narrow stride apart
@@ -67,7 +63,7 @@ struct fold_runs : run_operands<Fold> {
     const uint32_t inner = inmost.split(outer);
     const uint32_t member = runs_inmost ? outer : inner;
     const slot_run r = this->runs.get(first_run + (runs_inmost ? inner : outer), target.earlier);
-    if (r.length > 0 && (Share != column_share::team_apart || evenly)) {
+    if (r.length > 0 && (packed || evenly)) {
       return fold_run(r, static_cast<int>(member));
     }
     if (r.key == dropped || (r.length == 0 && !this->fills)) return;
@@ -77,7 +73,7 @@ struct fold_runs : run_operands<Fold> {
       byte* to = target.row(r.key) + at[row_geometry::in_table];
       if (r.length == 0) {
         store(to, this->filling);
-      } else if constexpr (Share == column_share::team_apart) {
+      } else if constexpr (!packed) {
         fold_column(r, column, this->dense + at[row_geometry::in_dense], to);
       }
     }
@@ -87,39 +83,28 @@ struct fold_runs : run_operands<Fold> {
   template <class T>
   using items = in_flight<T, columns, packed>;
 
-  // A thread's columns. It reads the first `read`, and keeps those from `kept` on.
   struct own_columns {
     int first;
-    int read = columns;
-    int kept = 0;
-
-    [[nodiscard]] __device__ bool keeps(int k) const { return k < read && k >= kept; }
+    int count;
   };
 
-  [[nodiscard]] __device__ int step() const {
-    return packed ? 1 : Share == column_share::warp_apart ? warp_size : team;
-  }
+  [[nodiscard]] __device__ int step() const { return packed ? 1 : team; }
 
   [[nodiscard]] __device__ own_columns columns_of(int member) const {
     const auto width = static_cast<int>(target.width);
     if constexpr (packed) {
       return {member * columns, lesser<int>(width - member * columns, columns)};
-    } else if constexpr (Share == column_share::warp_apart) {
-      // The last warp steps back to stay within the row, and reads some columns in vain.
-      const int own = member / warp_size * warp_columns;
-      const int first = lesser(own, width - warp_columns) + member % warp_size;
-      return {first, columns, (own - first + warp_size - 1) / warp_size};
     } else {
       own_columns own{member, 0};
 #pragma unroll
-      for (int k = 0; k < columns; ++k) own.read += member + k * team < width ? 1 : 0;
+      for (int k = 0; k < columns; ++k) own.count += member + k * team < width ? 1 : 0;
       return own;
     }
   }
 
   template <class T, class Byte>
   [[nodiscard]] __device__ Byte* column_at(Byte* first, int k, int operand) const {
-    if constexpr (Share != column_share::team_apart) return first + k * step() * size_of<T>;
+    if constexpr (packed) return first + k * size_of<T>;
     return stepped(first, k, team * static_cast<int>(target.columns.stride(0, operand)));
   }
 
@@ -131,7 +116,7 @@ struct fold_runs : run_operands<Fold> {
     } else {
 #pragma unroll
       for (int k = 0; k < columns; ++k) {
-        if (k < own.read) result.load_one(k, column_at<T>(first, k, operand));
+        if (k < own.count) result.load_one(k, column_at<T>(first, k, operand));
       }
     }
   }
@@ -143,7 +128,7 @@ struct fold_runs : run_operands<Fold> {
         pack<value, columns> some{};
 #pragma unroll
         for (int k = 0; k < columns; ++k) {
-          if (k < own.read)
+          if (k < own.count)
             some.item[k] = load<value>(column_at<value>(first, k, row_geometry::in_table));
         }
         return result.set_all(some);
@@ -241,7 +226,7 @@ struct fold_runs : run_operands<Fold> {
       state* partials = &target.partial(0, r.start, r.opens, own.first);
 #pragma unroll
       for (int k = 0; k < columns; ++k) {
-        if (own.keeps(k)) partials[k * step()] = totals[k];
+        if (k < own.count) partials[k * step()] = totals[k];
       }
       return;
     }
@@ -257,7 +242,7 @@ struct fold_runs : run_operands<Fold> {
       }
 #pragma unroll
       for (int k = 0; k < columns; ++k) {
-        if (own.keeps(k)) store(column_at<value>(to, k, row_geometry::in_table), results.item[k]);
+        if (k < own.count) store(column_at<value>(to, k, row_geometry::in_table), results.item[k]);
       }
     };
     if (fold.rule.needs_count()) return finish();

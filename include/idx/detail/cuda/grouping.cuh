@@ -9,7 +9,7 @@ namespace idx::detail::gpu {
 // The order of the positions, written out.
 struct grouped_list {
   const verdicts* found;
-  const uint32_t* keys;       // aligned, and readable up to the next multiple of 16
+  const uint32_t* keys;       // aligned
   const uint32_t* positions;  // unless they were found sorted
 };
 

@@ -93,7 +93,7 @@ class run_finder {
     return {kind::in_groups, probes(groups) + groups.groups, {}, {}, groups, sources};
   }
 
-  [[nodiscard]] int64_t size() const { return size_; }
+  [[nodiscard]] IDX_HOST_DEVICE int64_t size() const { return size_; }
 
   [[nodiscard]] __device__ __forceinline__ slot_run get(uint32_t number,
                                                         const gate& earlier) const {

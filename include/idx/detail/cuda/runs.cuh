@@ -19,7 +19,7 @@ struct upper_run {
   uint32_t key;
   uint32_t slot_start;
   uint32_t end;
-  bool closes;
+  uint32_t closes;  // a word, so that no byte is left unwritten
 };
 
 IDX_INLINE constexpr int level_shift(int level) { return 8 * (level + 1); }
@@ -169,7 +169,7 @@ struct fold_upper {
         if (i < left) total = target.fold.join(total, more[i]);
       }
     }
-    if (first == 0 && r.closes) {
+    if (first == 0 && r.closes != 0) {
       store(target.row(r.key) + target.columns.at(target.first_column + column)[0],
             target.fold.finish(total, r.end - r.slot_start));
     } else {

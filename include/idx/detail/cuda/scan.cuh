@@ -21,10 +21,10 @@ __device__ __forceinline__ T by_words(const T& value, Shuffle shuffle) {
   struct words {
     word of[sizeof(T) / sizeof(word)];
   };
-  auto all = bit_cast<words>(value);
+  auto all = detail::bit_cast<words>(value);
 #pragma unroll
   for (word& each : all.of) each = static_cast<word>(shuffle(each));
-  return bit_cast<T>(all);
+  return detail::bit_cast<T>(all);
 }
 
 template <class T>

@@ -72,11 +72,16 @@ class tile_runs {
  private:
   static constexpr int followers = (Tile + run_length - 1) / run_length;
 
-  // A bit for each of a thread's keys that differs from the one before. All of them are readable.
+  // A bit for each of a thread's keys that differs from the one before.
   __device__ __forceinline__ static unsigned changes(const uint32_t* keys, uint32_t previous,
                                                      int left) {
     constexpr int together = each % 4 == 0 ? 4 : 1;
     unsigned flags = 0;
+    if (left < each) {
+#pragma unroll 1
+      for (int i = 0; i < left; previous = keys[i++]) flags |= keys[i] != previous ? 1U << i : 0;
+      return flags;
+    }
 #pragma unroll
     for (int p = 0; p < each; p += together) {
       const auto some = load_pack<uint32_t, together>(reinterpret_cast<const byte*>(keys + p));
@@ -86,7 +91,7 @@ class tile_runs {
         previous = some.item[i];
       }
     }
-    return left < each ? flags % (1U << left) : flags;
+    return flags;
   }
 
   [[nodiscard]] __device__ int slot_at(int place) const {

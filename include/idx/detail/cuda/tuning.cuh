@@ -73,6 +73,7 @@ inline constexpr int64_t least_slots_for_turns = 640;  // in a bin
 inline constexpr int64_t most_repeats_for_turns = 128;
 inline constexpr int64_t most_batch_positions = 16 * kib;  // for a block, however few there are
 inline constexpr int long_run = 64;  // started first, so that none is left for the end
+inline constexpr int64_t least_width_to_stage = 224;
 inline constexpr int64_t least_reads_to_align = 8;  // of each source row
 
 // Atomics

@@ -83,6 +83,7 @@ inline constexpr int64_t tasks_per_lane = 8;
 class context {
  public:
   static constexpr bool is_host = true;
+  static constexpr int64_t items_a_task = 16;  // for `run_each`, where a task starts with a search
   static constexpr bool waits = true;
 
   const char* operation;

@@ -200,7 +200,7 @@ class members {
     }
     run_each(c_, groups_ + 1, step);
     if (list.slots == nullptr) return;
-    const int64_t span = Call::is_host ? 16 : 4;
+    const int64_t span = Call::items_a_task;
     run_each(c_, divide_up(size_, span), list_segment_members{list, span});
   }
 
