@@ -52,4 +52,14 @@ SPACE_TEST("a bad index in a late chunk leaves the earlier ones unwritten", "[ch
   CHECK_BITS(x, g.old);
 }
 
+SPACE_TEST("a sort of several passes may have nothing left to sort", "[chunks][errors]") {
+  const auto x = zeros<float>({4'000'000});
+  const auto none = indices(integers(4096, -1));
+  const auto values = vector_of<float>(list<float>(4096, 1));
+  idx::index_add(e.bounds(idx::bounds::pad), x, 0, none, values);
+  CHECK_REFUSED(idx::index_error, "index_add", idx::index_add(e, x, 0, none, values));
+  CHECK(memory::healthy());
+  CHECK_BITS(x, list<float>(4'000'000));
+}
+
 }  // namespace test::chunks

@@ -32,10 +32,11 @@ STREAM_TEST("threads and streams share an executor, the cache and a grouping", "
     }
     if (thread == 0) idx::release_cache(gpu);
     for (std::size_t i = 0; i < tables.size(); ++i) {
- const std::string wrong = mismatch(tables[i], g.expected);
- if (!wrong.empty()) problems[thread] += "table " + std::to_string(i) + ": " + wrong + "\n";
-}
-if (!own.message().starts_with("index_fill: index 3000 at position 1")) problems[thread] += "status: " + own.message();
+      const std::string wrong = mismatch(tables[i], g.expected);
+      if (!wrong.empty()) problems[thread] += "table " + std::to_string(i) + ": " + wrong + "\n";
+    }
+    if (!own.message().starts_with("index_fill: index 3000 at position 1"))
+      problems[thread] += "status: " + own.message();
   };
   {
     std::vector<std::jthread> callers;

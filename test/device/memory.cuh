@@ -119,10 +119,29 @@ STREAM_TEST("releasing the cache frees what a destroyed stream left", "[memory]"
   CHECK(returned > 0);
 }
 
-STREAM_TEST("an array too large for the GPU is a bad_alloc, and the next call works", "[memory][unsanitized]") {
+STREAM_TEST("an array too large for the GPU is a bad_alloc, and the next call works",
+            "[memory][unsanitized]") {
   CHECK_THROWS_AS((idx::array<float, idx::device>{gpu, {int64_t{1} << 42}}), std::bad_alloc);
   CHECK(gradient{}.is_right_on(gpu));
   CHECK(memory::healthy());
+}
+
+STREAM_TEST("a call that finds the GPU full changes nothing, and works once there is room",
+            "[memory][.huge]") {
+  const gradient g{1, 20'000'000};
+  const auto x = g.table();
+  idx::release_cache(gpu);
+  {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    REQUIRE(cudaMemGetInfo(&free, &total) == cudaSuccess);
+    const owned<void*, cudaFree> hoard{memory::allocate(free - (std::size_t{128} << 20))};
+    REQUIRE(hoard != nullptr);
+    CHECK_THROWS_AS(idx::index_add(gpu, x, 0, g.index, g.source), std::bad_alloc);
+  }
+  CHECK_BITS(x, g.old);
+  idx::index_add(gpu, x, 0, g.index, g.source);
+  CHECK_BITS(x, g.expected);
 }
 
 STREAM_TEST("tensors of any layout travel between the spaces", "[memory]") {

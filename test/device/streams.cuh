@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <future>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -76,6 +77,22 @@ STREAM_TEST("async calls do not wait, and run in stream order", "[streams]") {
   CHECK(status.ok());
   CHECK_BITS(out, assigned(g.expected, reference::where(truth),
                            picked(g.expected, reference::flipped(g.shape, {0}))));
+}
+
+STREAM_TEST("a result that goes during a capture waits for the work before that",
+            "[streams][memory][unsanitized]") {
+  using array = idx::array<float, idx::device>;
+  const stream other;
+  const idx::device elsewhere{other.get()};
+  idx::release_cache(gpu);
+  std::optional<array> result{std::in_place, gpu, idx::dims{16 << 20}};
+  const float* const in_use = result->data();
+  const gate shut{queue};
+  static_cast<void>(graph{queue, [&] { result.reset(); }});
+  std::this_thread::sleep_for(std::chrono::milliseconds{50});  // CUDA drops a graph's blocks later
+  std::vector<array> fresh;
+  for (int i = 0; i < 3; ++i)
+    CHECK(fresh.emplace_back(elsewhere, idx::dims{16 << 20}).data() != in_use);
 }
 
 STREAM_TEST("a nosync call waits for its errors and its count, and for nothing else", "[streams]") {

@@ -44,7 +44,6 @@ class cache {
   void* take(size_t bytes, cudaStream_t stream) {
     if (bytes > capacity_) throw std::bad_alloc{};
     const beside_capture allowed;
-    if (has_orphans_) free_orphans();
     void* block = nullptr;
     check(cudaMallocFromPoolAsync(&block, bytes, pool_, stream));
     return block;
@@ -56,14 +55,13 @@ class cache {
     const size_t bytes = wanted > tuning::most_spare_block_bytes
                              ? wanted
                              : round_up(wanted, greater<int64_t>(std::bit_floor(wanted) / 8, 512));
-    void* reused = bytes <= tuning::most_spare_block_bytes ? take_spare(bytes, stream) : nullptr;
+    const unsigned long long id = stream_id(stream);
+    if (has_orphans_) free_orphans(id, stream);
+    void* reused = bytes <= tuning::most_spare_block_bytes ? take_spare(bytes, id) : nullptr;
     return {reused != nullptr ? reused : take(bytes, stream),
-            [this, bytes, stream, born = life_.load()](void* block) {
+            [this, bytes, stream, id, born = life_.load()](void* block) {
               quietly([&] {
-                if (life() != born) return give_to_pool(block, aside_);
-                if (is_capturing(stream)) return share_with_graph(adopt(block), stream);
-                if (bytes > tuning::most_spare_block_bytes) return give_to_pool(block, stream);
-                keep_spare(block, bytes, stream);
+                life() == born ? free({block, bytes, id}, stream) : give_to_pool(block, aside_);
               });
             }};
   }
@@ -72,7 +70,8 @@ class cache {
   // A graph's own allocation nodes would bar it from being cloned or instantiated twice.
   std::shared_ptr<void> allocate_for_graph(size_t bytes, cudaStream_t stream) {
     const beside_capture allowed;
-    std::shared_ptr<void> block = adopt(take(bytes, aside_));
+    if (has_orphans_) free_orphans(any_stream, aside_);
+    std::shared_ptr<void> block = adopt({take(bytes, aside_), bytes, any_stream});
     check(cudaStreamSynchronize(aside_));
     share_with_graph(block, stream);
     return {block.get(), [this, stream, block, born = life_.load()](void* /*same*/) {
@@ -91,9 +90,13 @@ class cache {
       all.swap(spares_);
       spare_bytes_ = 0;
     }
+    {
+      const std::scoped_lock lock{orphans_mutex_};
+      all.insert(all.end(), orphans_.begin(), orphans_.end());
+      orphans_.clear();
+    }
     check(cudaDeviceSynchronize());
     for (const spare& s : all) give_to_pool(s.block, aside_);
-    free_orphans();
     check(cudaStreamSynchronize(aside_));
     check(cudaMemPoolTrimTo(pool_, 0));
   }
@@ -107,8 +110,23 @@ class cache {
     unsigned long long stream;
   };
 
-  void* take_spare(size_t bytes, cudaStream_t stream) {
-    const unsigned long long id = stream_id(stream);
+  static constexpr unsigned long long any_stream = ~0ULL;
+
+  void free(const spare& s, cudaStream_t stream) {
+    cudaStreamCaptureStatus capture{};
+    if (cudaStreamIsCapturing(stream, &capture) != cudaSuccess) {
+      cudaGetLastError();  // the legacy stream cannot be used while a blocking one captures
+      adopt(s);
+    } else if (capture != cudaStreamCaptureStatusNone) {
+      share_with_graph(adopt(s), stream);
+    } else if (s.bytes > tuning::most_spare_block_bytes) {
+      give_to_pool(s.block, stream);
+    } else {
+      keep_spare(s.block, s.bytes, stream);
+    }
+  }
+
+  void* take_spare(size_t bytes, unsigned long long id) {
     const std::scoped_lock lock{mutex_};
     const auto found = std::find_if(spares_.rbegin(), spares_.rend(), [&](const spare& s) {
       return s.stream == id && s.bytes == bytes;
@@ -155,23 +173,28 @@ class cache {
     }
   }
 
-  // A graph drops its blocks on a thread that may not call CUDA, so they are freed later.
-  std::shared_ptr<void> adopt(void* block) {
-    return {block, [this](void* orphan) {
-              const std::scoped_lock lock{mutex_};
+  // A graph drops its blocks on a thread that may not call CUDA, so they are freed later: by their
+  // own stream, if work from before the capture may still use them.
+  std::shared_ptr<void> adopt(const spare& orphan) {
+    return {orphan.block, [this, orphan](void* /*same*/) {
+              const std::scoped_lock lock{orphans_mutex_};
               orphans_.push_back(orphan);
               has_orphans_ = true;
             }};
   }
 
-  void free_orphans() {
-    std::vector<void*> blocks;
+  void free_orphans(unsigned long long id, cudaStream_t stream) {
+    std::vector<spare> due;
     {
-      const std::scoped_lock lock{mutex_};
-      blocks.swap(orphans_);
-      has_orphans_ = false;
+      const std::scoped_lock lock{orphans_mutex_};
+      const auto others = std::partition(orphans_.begin(), orphans_.end(), [&](const spare& s) {
+        return s.stream == id || s.stream == any_stream;
+      });
+      due.assign(orphans_.begin(), others);
+      orphans_.erase(orphans_.begin(), others);
+      has_orphans_ = !orphans_.empty();
     }
-    for (void* block : blocks) check(cudaFreeAsync(block, aside_));
+    for (const spare& s : due) give_to_pool(s.block, s.stream == id ? stream : aside_);
   }
 
   // Orphans are freed only after the work that `stream` now holds.
@@ -204,7 +227,8 @@ class cache {
   std::mutex mutex_;
   std::vector<spare> spares_;  // the oldest first
   size_t spare_bytes_ = 0;
-  std::vector<void*> orphans_;
+  std::mutex orphans_mutex_;  // never held across a call of CUDA
+  std::vector<spare> orphans_;
   std::atomic<bool> has_orphans_ = false;
 };
 

@@ -74,6 +74,7 @@ class card {
   int l2_bytes;
   bool reads_pageable;
   cache memory;
+  record_stock records;
 
  private:
   static int attribute(cudaDeviceAttr which, int ordinal) {

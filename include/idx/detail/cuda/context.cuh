@@ -180,8 +180,8 @@ class context {
     uses_host_memory_ = true;
     if (gate_.block != nullptr) return gate_;
     std::tie(record_, gate_.serial) =
-        waits ? std::pair{record_stock::take(), uint64_t{0}}
-              : status_access::enlist(*settings.status, record_stock::take);
+        waits ? std::pair{card_.records.take(), uint64_t{0}}
+              : status_access::enlist(*settings.status, [&] { return card_.records.take(); });
     station own;
     station& s = stationed() ? *station_ : own;
     if (s.memory == nullptr) s.memory = scratch(sizeof(control));

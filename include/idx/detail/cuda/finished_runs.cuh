@@ -11,7 +11,8 @@ struct finished_runs {
   using state = typename Fold::state;
   state held[Levels];
 
-  // Adds the run that ends with contribution `count`. If that is the slot's last, returns the total.
+  // Adds the run that ends with contribution `count`. If that is the slot's last, returns the
+  // total.
   template <class Count>
   __device__ __forceinline__ state add(const Fold& fold, Count count, state result, bool is_last) {
     Count number = (count - 1) / run_length;

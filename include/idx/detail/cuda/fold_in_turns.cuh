@@ -9,11 +9,9 @@ namespace idx::detail::gpu {
 
 inline constexpr int most_owned_columns = 4;
 
-// Idle lanes join values in vain, which a user's operation should not see.
 template <class Fold>
-concept takes_turns = built_in_number<typename Fold::value> && !requires {
-  decltype(Fold::rule)::opaque;
-} && sizeof(typename Fold::state) <= 8;
+concept takes_turns =
+    built_in_number<typename Fold::value> && !is_opaque<Fold> && sizeof(typename Fold::state) <= 8;
 
 template <class Fold>
 concept has_word_elements =

@@ -171,7 +171,7 @@ struct fold_runs : run_operands<Fold> {
 
   // Columns that were not read hold nothing, and are not stored.
   __device__ __forceinline__ void join_rows(const pipeline& p, const items<value>& pivots, int left,
-                                            bool started, state (&totals)[columns]) const {
+                                            int own, bool started, state (&totals)[columns]) const {
     const Fold& fold = target.fold;
     const auto join = [&](auto take) {
 #pragma unroll
@@ -179,6 +179,7 @@ struct fold_runs : run_operands<Fold> {
         if (d >= left) break;
 #pragma unroll
         for (int k = 0; k < columns; ++k) {
+          if (is_opaque<Fold> && k >= own) continue;
           const state more = take(p.rows[d][k], d, k);
           totals[k] = d > 0 || started ? fold.join(totals[k], more) : more;
         }
@@ -217,7 +218,7 @@ struct fold_runs : run_operands<Fold> {
     }
 #pragma unroll 1
     for (int done = 0;; started = true) {
-      join_rows(p, old, r.length - done, started, totals);
+      join_rows(p, old, r.length - done, own.count, started, totals);
       done += depth;
       if (done >= r.length) break;
       load_rows(r, done, from, own, p);

@@ -15,7 +15,7 @@ struct control {
   unsigned published_epoch;
   unsigned owns_record;
   unsigned disordered;  // the last epoch in which indices were seen out of order
-  unsigned arrivals;  // blocks of the running kernel that have finished; wraps to zero
+  unsigned arrivals;    // blocks of the running kernel that have finished; wraps to zero
 };
 
 struct gate {

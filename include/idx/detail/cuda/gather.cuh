@@ -126,9 +126,8 @@ void run_gather(C& c, const addressing& a, const constant_item& fill) {
     });
   }
   row_geometry rows = a;
- if (suits_packing(c, a)) pack_table(c, rows);
- move(c, rows, keys, movement::read,
-       fill);
+  if (suits_packing(c, a)) pack_table(c, rows);
+  move(c, rows, keys, movement::read, fill);
 }
 
 }  // namespace idx::detail::gpu

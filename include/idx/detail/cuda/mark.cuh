@@ -256,7 +256,8 @@ bitmap mark(C& c, const tensor& x, const Test& test, int64_t* count, bool keeps_
     return launch(bits_as_stored{words, walk.size});
   }
   const bits_by_vote<Test> by_vote{x.data, walk, test};
-  if constexpr (sizeof(element) <= 2 || sizeof(element) == 4) { if (walk.rank == 1 && walk.stride(0) == x.item && address_of(x.data) % sizeof(element) == 0) {
+  if constexpr (sizeof(element) <= 2 || sizeof(element) == 4) {
+    if (walk.rank == 1 && walk.stride(0) == x.item && address_of(x.data) % sizeof(element) == 0) {
       return launch(
           bits_by_pack<Test>{by_vote, static_cast<int>(address_of(x.data) % 16 / sizeof(element))});
     }

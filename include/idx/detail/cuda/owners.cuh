@@ -22,14 +22,18 @@ __device__ inline stretch_of_order own_bin(const piece_index& index, const gate&
 
 template <device_call C, class Owner>
 void launch_owners(C& c, const Owner& body) {
-  c.launch(body, divide_up(body.target.slots.size, body.share.slots), Owner::shared_bytes(body.share));
+  c.launch(body, divide_up(body.target.slots.size, body.share.slots),
+           Owner::shared_bytes(body.share));
 }
 
 // How blocks would own bins of the first pass. It has no slots where they cannot.
 template <class Owner>
 owner_share share_of_bins(const context& c, const addressing& a) {
-  const owner_share share = plan_bins(c.device(), a.positions.size, a.slots.size, Owner::limits(c.device()));
-  return share.slots > 0 && Owner::shared_bytes(share) <= c.device().shared_bytes - tuning::kib ? share : owner_share{};
+  const owner_share share =
+      plan_bins(c.device(), a.positions.size, a.slots.size, Owner::limits(c.device()));
+  return share.slots > 0 && Owner::shared_bytes(share) <= c.device().shared_bytes - tuning::kib
+             ? share
+             : owner_share{};
 }
 
 }  // namespace idx::detail::gpu

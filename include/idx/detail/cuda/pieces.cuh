@@ -21,7 +21,9 @@ struct verdicts {
   uint32_t short_runs;
   uint32_t upper_runs[upper_levels];
 
-  [[nodiscard]] __device__ bool needs_more_passes() const { return !sorted && !balanced; }
+  [[nodiscard]] __device__ bool needs_more_passes() const {
+    return !sorted && !balanced && size > 0;
+  }
 };
 
 // One bin of one tile, if it is not empty.

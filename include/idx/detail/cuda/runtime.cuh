@@ -77,6 +77,8 @@ inline cudaPointerAttributes attributes_of(const void* memory) {
   return found;
 }
 
-inline bool is_pinned(const void* memory) { return attributes_of(memory).type == cudaMemoryTypeHost; }
+inline bool is_pinned(const void* memory) {
+  return attributes_of(memory).type == cudaMemoryTypeHost;
+}
 
 }  // namespace idx::detail::gpu
