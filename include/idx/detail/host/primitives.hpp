@@ -5,11 +5,7 @@
 #include <array>
 
 #include "../atomics.hpp"
-#include "isa.hpp"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "x86.hpp"
 
 namespace idx::detail::host {
 
@@ -27,9 +23,8 @@ IDX_MELT inline uint64_t nonzero_bits(Tag /*isa*/, const byte* bytes) {
   uint64_t bits = 0;
 #ifdef __x86_64__
   for (int i = 0; i < 64; i += 16) {
-    const __m128i part = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + i));
-    bits |= static_cast<uint64_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(part, _mm_setzero_si128())))
-            << i;
+    const x86::xmm zeros = _mm_cmpeq_epi8(x86::load_xmm(bytes + i), _mm_setzero_si128());
+    bits |= static_cast<uint64_t>(_mm_movemask_epi8(zeros)) << i;
   }
   return ~bits;
 #else
@@ -73,29 +68,22 @@ IDX_MELT inline void store_chosen(Tag /*isa*/, byte* to, const byte* from, uint6
 #ifdef __x86_64__
 
 [[IDX_AVX2]] inline uint64_t nonzero_bits(isa_tag<isa::avx2> /*isa*/, const byte* bytes) {
-  uint64_t bits = 0;
-  for (int i = 0; i < 64; i += 32) {
-    const __m256i part = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes + i));
-    const int zeros = _mm256_movemask_epi8(_mm256_cmpeq_epi8(part, _mm256_setzero_si256()));
-    bits |= uint64_t{static_cast<uint32_t>(zeros)} << i;
-  }
-  return ~bits;
+  const uint64_t high = x86::zero_bytes(x86::load_ymm(bytes + 32));
+  return ~(high << 32 | x86::zero_bytes(x86::load_ymm(bytes)));
 }
 
 [[IDX_AVX512]] inline uint64_t nonzero_bits(isa_tag<isa::avx512> /*isa*/, const byte* bytes) {
-  const __m512i all = _mm512_loadu_si512(bytes);
-  return _mm512_test_epi8_mask(all, all);
+  return x86::nonzero_bytes(x86::load_zmm(bytes));
 }
 
 [[IDX_AVX512]] inline bool all_within(isa_tag<isa::avx512> /*isa*/, const int64_t* values,
                                       int64_t begin, int64_t end) {
-  __m512i furthest = _mm512_setzero_si512();
+  x86::zmm furthest{};
   IDX_UNROLLED
   for (int i = 0; i < 64; i += 8) {
-    const __m512i part = _mm512_sub_epi64(_mm512_loadu_si512(values + i), _mm512_set1_epi64(begin));
-    furthest = _mm512_maskz_max_epu64(0xff, furthest, part);
+    furthest = x86::maxima(furthest, x86::load_zmm(values + i) - static_cast<uint64_t>(begin));
   }
-  return _mm512_cmpge_epu64_mask(furthest, _mm512_set1_epi64(end - begin)) == 0;
+  return x86::at_least(furthest, static_cast<uint64_t>(end - begin)) == 0;
 }
 
 // For each choice among the words of an AVX2 vector, their 32-bit lanes in order, a byte each.
@@ -113,11 +101,7 @@ inline constexpr auto packing_orders = [] {
 // `compress` for one AVX2 vector.
 template <class Word>
 [[IDX_AVX2]] inline void pack_vector(void* to, const void* from, uint64_t choice) {
-  const auto order = static_cast<long long>(packing_orders<32 / sizeof(Word)>[choice]);
-  const __m256i words = _mm256_loadu_si256(static_cast<const __m256i*>(from));
-  _mm256_storeu_si256(
-      static_cast<__m256i*>(to),
-      _mm256_permutevar8x32_epi32(words, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(order))));
+  x86::put(to, x86::permuted(x86::load_ymm(from), packing_orders<32 / sizeof(Word)>[choice]));
 }
 
 template <class Word>
@@ -140,14 +124,7 @@ template <class Word>
   constexpr int lanes = 64 / sizeof(Word);
   IDX_UNROLLED
   for (int i = 0; i < 64 / lanes; ++i, bits >>= lanes, from += 64) {
-    const __m512i words = _mm512_loadu_si512(from);
-    if constexpr (sizeof(Word) == 4) {
-      _mm512_storeu_si512(to,
-                          _mm512_mask_compress_epi32(words, static_cast<__mmask16>(bits), words));
-    } else {
-      _mm512_storeu_si512(to,
-                          _mm512_mask_compress_epi64(words, static_cast<__mmask8>(bits), words));
-    }
+    x86::put(to, x86::packed<Word>(x86::load_zmm(from), bits));
     to += count_ones(bits & low_bits(lanes)) * size_of<Word>;
   }
 }
@@ -156,17 +133,8 @@ template <class Word>
 [[IDX_AVX512]] inline void store_chosen(isa_tag<isa::avx512> /*isa*/, byte* to, const byte* from,
                                         uint64_t bits) {
   for (size_t i = 0; i < sizeof(Word); ++i) {
-    const uint64_t choice = bits >> (i * 64 / sizeof(Word));
-    const __m512i words = _mm512_loadu_si512(from + 64 * i);
-    if constexpr (sizeof(Word) == 1) {
-      _mm512_mask_storeu_epi8(to + 64 * i, choice, words);
-    } else if constexpr (sizeof(Word) == 2) {
-      _mm512_mask_storeu_epi16(to + 64 * i, static_cast<__mmask32>(choice), words);
-    } else if constexpr (sizeof(Word) == 4) {
-      _mm512_mask_storeu_epi32(to + 64 * i, static_cast<__mmask16>(choice), words);
-    } else {
-      _mm512_mask_storeu_epi64(to + 64 * i, static_cast<__mmask8>(choice), words);
-    }
+    x86::put_chosen<Word>(to + 64 * i, x86::load_zmm(from + 64 * i),
+                          bits >> (i * 64 / sizeof(Word)));
   }
 }
 
@@ -177,8 +145,7 @@ template <class Word>
 template <class Tag>
 IDX_MELT inline void stream_vector(Tag /*isa*/, byte* to, const byte* from) {
 #ifdef __x86_64__
-  _mm_stream_si128(reinterpret_cast<__m128i*>(to),
-                   _mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+  _mm_stream_si128(reinterpret_cast<x86::xmm*>(to), x86::load_xmm(from));
 #else
   std::memcpy(to, from, 16);
 #endif
@@ -186,12 +153,11 @@ IDX_MELT inline void stream_vector(Tag /*isa*/, byte* to, const byte* from) {
 
 #ifdef __x86_64__
 [[IDX_AVX2]] inline void stream_vector(isa_tag<isa::avx2> /*isa*/, byte* to, const byte* from) {
-  _mm256_stream_si256(reinterpret_cast<__m256i*>(to),
-                      _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)));
+  x86::stream(to, x86::load_ymm(from));
 }
 
 [[IDX_AVX512]] inline void stream_vector(isa_tag<isa::avx512> /*isa*/, byte* to, const byte* from) {
-  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), _mm512_loadu_si512(from));
+  x86::stream(to, x86::load_zmm(from));
 }
 #endif
 

@@ -24,27 +24,19 @@ template <isa Level>
   requires(Level >= isa::avx2)
 [[IDX_AVX2]] inline void shuffle_16(isa_tag<Level> /*isa*/, byte* to, const byte* from,
                                     const uint8_t* order) {
-  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
-  const __m128i pattern = _mm_loadu_si128(reinterpret_cast<const __m128i*>(order));
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_shuffle_epi8(bytes, pattern));
+  x86::put(to, x86::shuffled(x86::load_xmm(from), x86::load_xmm(order)));
 }
 
 [[IDX_AVX2]] inline void shuffle_vector(isa_tag<isa::avx2> /*isa*/, byte* to, const byte* from,
                                         const uint8_t* order, bool turned) {
-  const __m256i bytes = _mm256_shuffle_epi8(
-      _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)),
-      _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(order))));
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
-                      turned ? _mm256_permute4x64_epi64(bytes, 0x4e) : bytes);
+  const x86::ymm bytes = x86::shuffled(x86::load_ymm(from), x86::load_xmm(order));
+  x86::put(to, turned ? x86::turned(bytes) : bytes);
 }
 
 [[IDX_AVX512]] inline void shuffle_vector(isa_tag<isa::avx512> /*isa*/, byte* to, const byte* from,
                                           const uint8_t* order, bool turned) {
-  const __m512i bytes =
-      _mm512_shuffle_epi8(_mm512_loadu_si512(from),
-                          _mm512_maskz_broadcast_i32x4(
-                              0xffff, _mm_loadu_si128(reinterpret_cast<const __m128i*>(order))));
-  _mm512_storeu_si512(to, turned ? _mm512_maskz_shuffle_i64x2(0xff, bytes, bytes, 0x1b) : bytes);
+  const x86::zmm bytes = x86::shuffled(x86::load_zmm(from), x86::load_xmm(order));
+  x86::put(to, turned ? x86::turned(bytes) : bytes);
 }
 
 #endif

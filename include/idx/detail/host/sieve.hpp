@@ -41,34 +41,32 @@ inline constexpr int64_t sieve_step = 16;
 
 #ifdef __x86_64__
 
-// `pack_vector` for eight words of one or two bytes, by way of four.
+// `pack_vector` for eight words of one or two bytes.
 template <class Word>
 [[IDX_AVX2]] inline void pack_narrow(byte* to, const byte* from, uint64_t choice) {
-  const auto* narrow = reinterpret_cast<const __m128i*>(from);
-  __m128i words = sizeof(Word) == 1 ? _mm_loadl_epi64(narrow) : _mm_loadu_si128(narrow);
-  __m256i wide = sizeof(Word) == 1 ? _mm256_cvtepu8_epi32(words) : _mm256_cvtepu16_epi32(words);
-  pack_vector<uint32_t>(&wide, &wide, choice);
-  words = _mm_packus_epi32(_mm256_castsi256_si128(wide), _mm256_extracti128_si256(wide, 1));
-  if constexpr (sizeof(Word) == 1) words = _mm_packus_epi16(words, words);
-  std::memcpy(to, &words, 8 * sizeof(Word));
+  const x86::xmm order = _mm_cvtsi64_si128(static_cast<int64_t>(packing_orders<8>[choice]));
+  if constexpr (sizeof(Word) == 1) {
+    store(to, _mm_cvtsi128_si64(x86::shuffled(_mm_cvtsi64_si128(load<int64_t>(from)), order)));
+  } else {
+    const x86::xmm low = _mm_slli_epi64(order, 1);
+    const x86::xmm pairs = _mm_unpacklo_epi8(low, _mm_or_si128(low, _mm_set1_epi8(1)));
+    x86::put(to, x86::shuffled(x86::load_xmm(from), pairs));
+  }
 }
 
 // `sieve_each` for `sieve_step` slots.
 [[IDX_AVX2]] inline void sieve(isa_tag<isa::avx2> /*isa*/, sieved& kept, const int64_t* slots,
                                const byte* words, slot_window own) {
   // With their top bits flipped, unsigned numbers compare as signed ones.
-  const __m256i first = _mm256_set1_epi64x(static_cast<int64_t>(own.first) ^ INT64_MIN);
-  const __m256i span = _mm256_set1_epi64x(static_cast<int64_t>(own.span) ^ INT64_MIN);
+  constexpr uint64_t top = uint64_t{1} << 63;
   IDX_UNROLLED
   for (int i = 0; i < sieve_step; i += 8) {
     const int64_t before = kept.size;
     uint64_t both = 0;
     IDX_UNROLLED
     for (int half = 0; half < 8; half += 4) {
-      const __m256i part = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(slots + i + half));
-      const __m256i outside = _mm256_cmpgt_epi64(_mm256_sub_epi64(part, first), span);
-      const auto choice =
-          static_cast<uint64_t>(_mm256_movemask_pd(_mm256_castsi256_pd(outside)) ^ 15);
+      const x86::ymm part = x86::load_ymm(slots + i + half);
+      const uint64_t choice = x86::signed_above(part - (own.first ^ top), own.span ^ top) ^ 15;
       pack_vector<int64_t>(kept.slots + kept.size, slots + i + half, choice);
       kept.size += count_ones(choice);
       both |= choice << half;
@@ -90,38 +88,27 @@ template <class Word>
 [[IDX_AVX512]] inline void sieve(isa_tag<isa::avx512> /*isa*/, sieved& kept, const int64_t* slots,
                                  const byte* words, slot_window own) {
   byte* const kept_words = kept.words + kept.size * kept.word;
-  __mmask8 choices[2];
+  uint8_t choices[2];
   IDX_UNROLLED
   for (int64_t half = 0; half < 2; ++half) {
-    const __m512i part = _mm512_loadu_si512(slots + 8 * half);
-    const __mmask8 choice = choices[half] = _mm512_cmple_epu64_mask(
-        _mm512_sub_epi64(part, _mm512_set1_epi64(static_cast<int64_t>(own.first))),
-        _mm512_set1_epi64(static_cast<int64_t>(own.span)));
-    _mm512_storeu_si512(kept.slots + kept.size, _mm512_mask_compress_epi64(part, choice, part));
+    const x86::zmm part = x86::load_zmm(slots + 8 * half);
+    const uint8_t choice = choices[half] = x86::at_most(part - own.first, own.span);
+    x86::put(kept.slots + kept.size, x86::packed<int64_t>(part, choice));
     kept.size += count_ones(choice);
   }
-  const __mmask16 both = _mm512_kunpackb(choices[1], choices[0]);
+  const int64_t in_low = count_ones(choices[0]);
   if (kept.word == 4) {
-    const __m512i all = _mm512_loadu_si512(words);
-    _mm512_storeu_si512(kept_words, _mm512_mask_compress_epi32(all, both, all));
+    x86::put(kept_words,
+             x86::packed<uint32_t>(x86::load_zmm(words), x86::joined(choices[0], choices[1])));
   } else if (kept.word == 8) {
-    const __m512i low = _mm512_loadu_si512(words);
-    const __m512i high = _mm512_loadu_si512(words + 64);
-    _mm512_storeu_si512(kept_words, _mm512_mask_compress_epi64(low, choices[0], low));
-    _mm512_storeu_si512(kept_words + 8 * count_ones(choices[0]),
-                        _mm512_mask_compress_epi64(high, choices[1], high));
+    x86::put(kept_words, x86::packed<uint64_t>(x86::load_zmm(words), choices[0]));
+    x86::put(kept_words + 8 * in_low, x86::packed<uint64_t>(x86::load_zmm(words + 64), choices[1]));
   } else if (kept.word == 2) {
-    const __m512i all = _mm512_maskz_cvtepu16_epi32(
-        0xffff, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(words)));
-    _mm256_storeu_si256(
-        reinterpret_cast<__m256i*>(kept_words),
-        _mm512_maskz_cvtepi32_epi16(0xffff, _mm512_mask_compress_epi32(all, both, all)));
+    pack_narrow<uint16_t>(kept_words, words, choices[0]);
+    pack_narrow<uint16_t>(kept_words + 2 * in_low, words + 16, choices[1]);
   } else {
-    const __m512i all = _mm512_maskz_cvtepu8_epi32(
-        0xffff, _mm_loadu_si128(reinterpret_cast<const __m128i*>(words)));
-    _mm_storeu_si128(
-        reinterpret_cast<__m128i*>(kept_words),
-        _mm512_maskz_cvtepi32_epi8(0xffff, _mm512_mask_compress_epi32(all, both, all)));
+    pack_narrow<uint8_t>(kept_words, words, choices[0]);
+    pack_narrow<uint8_t>(kept_words + in_low, words + 8, choices[1]);
   }
 }
 
