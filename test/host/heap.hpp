@@ -95,7 +95,7 @@ TEST_CASE("a pool may run out of memory at any step of starting its threads", "[
     CHECK_BITS(x, threw ? g.old : g.expected);
     CHECK(next_is_right);
     if (!failed) {
-      CHECK(allowed > 3);
+      CHECK(allowed >= 2);  // the crew, and its seats
       break;
     }
   }

@@ -1,12 +1,13 @@
 // How many CPUs the process may use.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string>
 #include <string_view>
-#include <thread>
 
 #ifdef __linux__
 #include <sched.h>
@@ -70,7 +71,7 @@ struct control_group {
 }
 
 [[gnu::cold]] inline int usable_cpus() {
-  int cpus = static_cast<int>(std::thread::hardware_concurrency());
+  int cpus = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cpus = CPU_COUNT(&allowed);

@@ -1,16 +1,15 @@
 // A pool's worker threads, and the one batch of tasks that they share at a time.
+//
+// It calls POSIX itself: <thread>, <condition_variable> and <chrono> are slow to compile.
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 
-#include <algorithm>
 #include <atomic>
-#include <chrono>
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
-#include <thread>
-#include <vector>
+#include <ctime>
+#include <new>
 
 #include "function_ref.hpp"
 
@@ -33,44 +32,47 @@ class crew {
   crew(const crew&) = delete;
   crew& operator=(const crew&) = delete;
 
-  ~crew() {
+  [[gnu::noinline]] ~crew() {
     stopping_ = true;
     gate_ += next_batch;
-    wake(threads_.size());
-    for (std::thread& thread : threads_) thread.join();
+    wake(hired_);
+    for (std::size_t lane = 1; lane <= hired_; ++lane) pthread_join(seats_[lane].thread, nullptr);
+    delete[] seats_;
+    pthread_cond_destroy(&alarm_);
+    pthread_mutex_destroy(&mutex_);
   }
 
   [[nodiscard]] bool is_orphaned() const { return born_ != forks_survived; }
 
   // Whether no worker came to a recent batch, though it had time to: their cores are busy.
   [[nodiscard]] bool is_short_handed() const {
-    const clock::time_point since = let_down_at_.load(std::memory_order_relaxed);
-    return since != clock::time_point{} && clock::now() - since < grudge;
+    const nanoseconds since = let_down_at_.load(std::memory_order_relaxed);
+    return since != 0 && now() - since < grudge;
   }
 
   // The caller takes tasks too, and never waits for a worker that has not started one.
   bool try_run(std::size_t count, task_ref task) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
-    if (threads_.size() < wanted_ && short_batches_++ % batches_between_hirings == 0) hire();
-    if (threads_.empty()) {
+    if (hired_ < wanted_ && short_batches_++ % batches_between_hirings == 0) hire();
+    if (hired_ == 0) {
       busy_.store(false, std::memory_order_release);
       return false;
     }
     task_ = task;
     count_ = count;
-    lanes_ = std::min(count, threads_.size() + 1);
+    lanes_ = count <= hired_ ? count : hired_ + 1;
     for (std::size_t lane = 0; lane < lanes_; ++lane) {
-      queues_[lane].next.store(lane == 0 ? lanes_ : lane, std::memory_order_relaxed);
+      seats_[lane].next.store(lane == 0 ? lanes_ : lane, std::memory_order_relaxed);
     }
     gate_ += next_batch + open;
     if (sleepers_ > 0) wake(count - 1);
-    const clock::time_point start = clock::now();
+    const nanoseconds start = now();
     [&]() noexcept { task(0); }();
     const bool alone = drain(0) == count - 1;
     gate_ -= open;
     if (!alone) {
-      let_down_at_.store({}, std::memory_order_relaxed);
-    } else if (const clock::time_point end = clock::now(); end - start > wake_time) {
+      let_down_at_.store(0, std::memory_order_relaxed);
+    } else if (const nanoseconds end = now(); end - start > wake_time) {
       let_down_at_.store(end, std::memory_order_relaxed);
     }
     for (int turn = 0; (gate_ & inside) != 0; ++turn) relax(turn);
@@ -79,11 +81,13 @@ class crew {
   }
 
  private:
-  using clock = std::chrono::steady_clock;
+  using nanoseconds = std::int64_t;
 
-  // Every `lanes_`-th task.
-  struct alignas(64) queue {
-    std::atomic<std::size_t> next{0};
+  // One for each lane. The first is the caller's, and has no thread.
+  struct alignas(64) seat {
+    std::atomic<std::size_t> next{0};  // of its queue, which is every `lanes_`-th task
+    crew* team = nullptr;
+    pthread_t thread{};
   };
 
   // The fields of `gate_`: the workers in the batch, whether more may enter, and its number.
@@ -92,36 +96,47 @@ class crew {
   static constexpr std::uint64_t next_batch = open * 2;
 
   // Long enough to span the gap between the batches of a call, or between calls in a loop.
-  static constexpr std::chrono::microseconds spin_time{200};
-  static constexpr std::chrono::microseconds wake_time{300};  // more than a free core needs
-  static constexpr std::chrono::milliseconds grudge{30};
+  static constexpr nanoseconds spin_time = 200'000;
+  static constexpr nanoseconds wake_time = 300'000;  // more than a free core needs
+  static constexpr nanoseconds grudge = 30'000'000;
   // The system may refuse a thread now and allow it later, but asking costs as much as a batch.
   static constexpr unsigned batches_between_hirings = 256;
 
+  static nanoseconds now() {
+    timespec time{};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return nanoseconds{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+  }
+
   // Without the yield, two threads on one core would wait out each other's time slices.
   static void relax(int turn) {
-    if (turn % 64 == 63) return std::this_thread::yield();
+    if (turn % 64 == 63) return static_cast<void>(sched_yield());
 #ifdef __x86_64__
     asm volatile("pause");
 #endif
   }
 
-  void hire() {
-    try {
-      queues_ = std::vector<queue>(wanted_ + 1);
-      while (threads_.size() < wanted_) {
-        threads_.emplace_back([this, lane = threads_.size() + 1] { work(lane); });
-      }
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): those that started will do
+  // If memory or threads run out, those that started will do.
+  [[gnu::cold, gnu::noinline]] void hire() {
+    if (seats_ == nullptr) seats_ = new (std::nothrow) seat[wanted_ + 1];
+    for (; seats_ != nullptr && hired_ < wanted_; ++hired_) {
+      seat& own = seats_[hired_ + 1];
+      own.team = this;
+      if (pthread_create(&own.thread, nullptr, take_seat, &own) != 0) return;
     }
   }
 
+  static void* take_seat(void* given) {
+    const auto* own = static_cast<const seat*>(given);
+    own->team->work(static_cast<std::size_t>(own - own->team->seats_));
+    return nullptr;
+  }
+
   void wake(std::size_t workers) {
-    {
-      const std::scoped_lock between_check_and_sleep{mutex_};
-    }
-    if (workers >= threads_.size()) return alarm_.notify_all();
-    for (; workers > 0; --workers) alarm_.notify_one();
+    pthread_mutex_lock(&mutex_);  // so that no worker is between its check and its sleep
+    pthread_mutex_unlock(&mutex_);
+    if (workers >= hired_) return static_cast<void>(pthread_cond_broadcast(&alarm_));
+    for (; workers > 0; --workers) pthread_cond_signal(&alarm_);
   }
 
   // A thread begins with its own queue, so that from batch to batch it meets the data that its
@@ -129,7 +144,7 @@ class crew {
   std::size_t drain(std::size_t own) noexcept {
     std::size_t ran = 0;
     for (std::size_t turn = 0; turn < lanes_; ++turn) {
-      std::atomic<std::size_t>& next = queues_[(own + turn) % lanes_].next;
+      std::atomic<std::size_t>& next = seats_[(own + turn) % lanes_].next;
       while (next.load(std::memory_order_relaxed) < count_) {
         const std::size_t task = next.fetch_add(lanes_);
         if (task >= count_) break;
@@ -142,14 +157,15 @@ class crew {
 
   void await_batch_after(std::uint64_t batch) {
     const auto has_come = [&] { return gate_ / next_batch != batch || stopping_; };
-    const auto deadline = clock::now() + spin_time;
+    const auto deadline = now() + spin_time;
     for (int turn = 0; !has_come(); ++turn) {
       relax(turn);
-      if (turn % 64 != 63 || clock::now() < deadline) continue;
-      std::unique_lock lock{mutex_};
+      if (turn % 64 != 63 || now() < deadline) continue;
+      pthread_mutex_lock(&mutex_);
       ++sleepers_;
-      alarm_.wait(lock, has_come);
+      while (!has_come()) pthread_cond_wait(&alarm_, &mutex_);
       --sleepers_;
+      pthread_mutex_unlock(&mutex_);
     }
   }
 
@@ -167,7 +183,7 @@ class crew {
   }
 
   alignas(64) std::atomic<std::uint64_t> gate_{0};
-  std::vector<queue> queues_;
+  seat* seats_ = nullptr;
   std::size_t lanes_ = 0;
   std::size_t count_ = 0;
   task_ref task_;
@@ -175,13 +191,13 @@ class crew {
 
   alignas(64) std::atomic<bool> busy_{false};
   std::atomic<int> sleepers_{0};
-  std::atomic<clock::time_point> let_down_at_{};
+  std::atomic<nanoseconds> let_down_at_{0};
   unsigned born_ = watch_for_forks();
   std::size_t wanted_;
   unsigned short_batches_ = 0;  // that found a thread missing
-  std::mutex mutex_;
-  std::condition_variable alarm_;
-  std::vector<std::thread> threads_;
+  std::size_t hired_ = 0;
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t alarm_ = PTHREAD_COND_INITIALIZER;
 };
 
 }  // namespace idx::detail::host
