@@ -136,7 +136,8 @@ class context {
   }
 
   // Runs `task(0)` to `task(count - 1)`. If any throw, the lowest one's exception is passed on.
-  void parallel(int64_t count, function_ref<int64_t> task) const {
+  // Inlined, it would have each task compiled twice.
+  [[gnu::noinline]] void parallel(int64_t count, function_ref<int64_t> task) const {
     count == 1 ? task(0) : spread(count, task);
   }
 

@@ -15,13 +15,16 @@ class function_ref {
     requires(!std::is_same_v<std::remove_cvref_t<F>, function_ref>)
   function_ref(F&& f)  // NOLINT(bugprone-forwarding-reference-overload)
       : callable_{const_cast<void*>(static_cast<const void*>(&f))},
-        invoke_{[](void* callable, Arguments... arguments) {
-          (*static_cast<std::remove_reference_t<F>*>(callable))(arguments...);
-        }} {}
+        invoke_{invoke<std::remove_reference_t<F>>} {}
 
   void operator()(Arguments... arguments) const { invoke_(callable_, arguments...); }
 
  private:
+  template <class F>
+  static void invoke(void* callable, Arguments... arguments) {
+    (*static_cast<F*>(callable))(arguments...);
+  }
+
   void* callable_ = nullptr;
   void (*invoke_)(void*, Arguments...) = nullptr;
 };

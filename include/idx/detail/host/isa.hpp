@@ -1,6 +1,8 @@
 // Compiles a kernel for each instruction set, and picks one at run time.
 #pragma once
 
+#include <utility>
+
 #include "../config.hpp"
 
 #define IDX_AVX2 gnu::target("avx2,bmi,bmi2,popcnt")
@@ -108,7 +110,8 @@ IDX_MELT inline void for_lanes(const Body& body) {
 template <int64_t Lanes, class Body>
 IDX_MELT inline int64_t in_vectors(int64_t done, int64_t count, const Body& body) {
   for (; done + Lanes <= count; done += Lanes) {
-    for_lanes<Lanes>([&](int64_t i) IDX_MELT { body(done + i); });
+    IDX_INDEPENDENT  // `for_lanes` would have the body compiled twice more
+        for (int64_t i = 0; i < Lanes; ++i) body(done + i);
   }
   return done;
 }
@@ -120,6 +123,19 @@ IDX_MELT inline void vector_for(int64_t count, const Body& body) {
   for (; done < count; ++done) {
     body(done);
     stay_scalar();
+  }
+}
+
+// Calls `body(vector, first column)` for the vectors of a row of at least `Lanes` columns. The last
+// steps back to end with the row. `Vectors`, if not 0, is their number.
+template <int64_t Lanes, int64_t Vectors, class Body>
+IDX_MELT inline void for_each_vector(int64_t width, const Body& body) {
+  if constexpr (Vectors == 0) {
+    for (int64_t v = 0; v * Lanes < width; ++v) body(v, lesser(v * Lanes, width - Lanes));
+  } else {
+    [&]<int64_t... V>(std::integer_sequence<int64_t, V...>) IDX_MELT {
+      (body(V, V == 0 || V + 1 < Vectors ? V * Lanes : width - Lanes), ...);
+    }(std::make_integer_sequence<int64_t, Vectors>{});
   }
 }
 

@@ -73,6 +73,8 @@ struct places : listed {
 
 template <int64_t Bytes>
 struct exact_mover {
+  static constexpr bool is_brief = true;
+
   IDX_MELT void operator()(byte* to, const byte* from) const { std::memcpy(to, from, Bytes); }
   IDX_MELT static void prefetch(const byte* item) { prefetch_far(item); }
 };
@@ -80,6 +82,7 @@ struct exact_mover {
 // From `Least` bytes to twice as many, as two moves that overlap.
 template <int64_t Least>
 struct overlapping_mover {
+  static constexpr bool is_brief = Least <= 8;
   int64_t bytes;
 
   IDX_MELT void operator()(byte* to, const byte* from) const {
@@ -93,6 +96,7 @@ struct overlapping_mover {
 };
 
 struct long_mover {
+  static constexpr bool is_brief = false;
   int64_t bytes;
 
   IDX_MELT void operator()(byte* to, const byte* from) const {
@@ -100,6 +104,21 @@ struct long_mover {
   }
   IDX_MELT void prefetch(const byte* item) const { prefetch_item(item, bytes); }
 };
+
+// Calls `body` with the mover for items of `bytes`.
+template <class Body>
+IDX_MELT inline void with_mover(int64_t bytes, const Body& body) {
+  if (bytes == 4) return body(exact_mover<4>{});
+  if (bytes == 8) return body(exact_mover<8>{});
+  if (bytes == 1) return body(exact_mover<1>{});
+  if (bytes == 2) return body(exact_mover<2>{});
+  if (bytes < 4) return body(exact_mover<3>{});
+  if (bytes < 8) return body(overlapping_mover<4>{bytes});
+  if (bytes <= 16) return body(overlapping_mover<8>{bytes});
+  if (bytes <= 32) return body(overlapping_mover<16>{bytes});
+  if (bytes <= 64) return body(overlapping_mover<32>{bytes});
+  body(long_mover{bytes});
+}
 
 // The first items of a loop, which it reaches too soon to prefetch itself.
 [[gnu::noinline]] inline void prefetch_first(const places& items, int64_t count, int64_t bytes) {
@@ -122,13 +141,15 @@ IDX_MELT inline void prefetch_list(const To& to, const From& from, int64_t i) {
   }
 }
 
-// There are dozens of these loops, so only those with the least to do for an item are `Unrolled`.
-template <bool Unrolled, class Mover, class To, class From>
-IDX_MELT inline void move_each(const Mover move, const To to, const From from, int64_t count,
-                               int64_t ahead) {
+// There are dozens of these loops, so only those with the least to do for an item are unrolled.
+template <class Mover, class To, class From>
+[[gnu::noinline]] void move_each(const Mover move, const To& target, const From& source,
+                                 int64_t count, int64_t ahead) {
+  const To to = target;  // local copies, which no store can change
+  const From from = source;
   const int64_t prefetched = ahead > 0 ? count - ahead : 0;
   int64_t i = 0;
-  if constexpr (Unrolled) {
+  if constexpr (Mover::is_brief) {
     for (const int64_t whole = ahead > 0 ? 0 : count & -4; i < whole; i += 4) {
       prefetch_list(to, from, i);
       move(to[i], from[i]);
@@ -162,10 +183,8 @@ template <int64_t Bytes, bool Gathers>
 }
 
 template <class To, class From>
-[[gnu::noinline]] void move_between(const To target, const From source, int64_t count,
-                                    int64_t bytes, int64_t ahead) {
-  const To to = target;  // local copies, which no store can change
-  const From from = source;
+[[gnu::noinline]] void move_between(const To& to, const From& from, int64_t count, int64_t bytes,
+                                    int64_t ahead) {
   if constexpr (!std::same_as<To, From>) {
     const auto move_dense = [&](auto word) IDX_MELT {
       if constexpr (std::same_as<From, listed>) {
@@ -180,16 +199,7 @@ template <class To, class From>
     if constexpr (std::same_as<To, listed>) prefetch_first(to, lesser(ahead, count), bytes);
     if constexpr (prefetches_source<To, From>) prefetch_first(from, lesser(ahead, count), bytes);
   }
-  if (bytes == 4) return move_each<true>(exact_mover<4>{}, to, from, count, ahead);
-  if (bytes == 8) return move_each<true>(exact_mover<8>{}, to, from, count, ahead);
-  if (bytes == 1) return move_each<true>(exact_mover<1>{}, to, from, count, ahead);
-  if (bytes == 2) return move_each<true>(exact_mover<2>{}, to, from, count, ahead);
-  if (bytes < 4) return move_each<true>(exact_mover<3>{}, to, from, count, ahead);
-  if (bytes < 8) return move_each<true>(overlapping_mover<4>{bytes}, to, from, count, ahead);
-  if (bytes <= 16) return move_each<true>(overlapping_mover<8>{bytes}, to, from, count, ahead);
-  if (bytes <= 32) return move_each<false>(overlapping_mover<16>{bytes}, to, from, count, ahead);
-  if (bytes <= 64) return move_each<false>(overlapping_mover<32>{bytes}, to, from, count, ahead);
-  move_each<false>(long_mover{bytes}, to, from, count, ahead);
+  with_mover(bytes, [&](auto move) IDX_MELT { move_each(move, to, from, count, ahead); });
 }
 
 // Moves in order, so the last of several items for one place stays. Listed places are prefetched.
@@ -215,6 +225,30 @@ void move_items(const To& to, const places& from, int64_t count, int64_t bytes, 
     const bool jumps = bytes > cache_line && from.stride != 0 && count * bytes >= near_bytes / 16;
     move_between(to, from, count, bytes, jumps ? items_ahead(bytes) : 0);
   }
+}
+
+// The short form of `move_between`, for the steps that lead into and out of a reduction: a file
+// that only reduces then compiles no gather and no scatter.
+[[gnu::noinline]] inline void move_listed(const listed& target, const listed& source, int64_t count,
+                                          int64_t bytes) {
+  const listed to = target;
+  const listed from = source;
+  with_mover(bytes, [&](auto move) IDX_MELT {
+    for (int64_t i = 0; i < count; ++i) move(to[i], from[i]);
+  });
+}
+
+// A buffer in the nearest cache. It takes at most `block_size` listed items at a time.
+struct staging : stepped {
+  using stepped::stepped;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): this one keeps the type
+  [[nodiscard]] staging operator+(int64_t bytes) const { return {base + bytes, stride}; }
+};
+
+inline void move_items(const staging& to, const places& from, int64_t count, int64_t bytes,
+                       int64_t /*ahead*/ = 0) {
+  if (from.list == nullptr) return move_line(to, {from.base, from.stride}, count, bytes);
+  move_listed({to.base, to.stride, counting_to<block_size>.data()}, from, count, bytes);
 }
 
 // The items at some flat positions, next to each other: where they lie, or else in `buffer`.
@@ -251,8 +285,8 @@ inline void move_words_where(isa level, stepped to, stepped from, const byte* ma
 }
 
 // Moves the items whose byte in `mask` is not zero.
-inline void move_where(isa level, stepped to, stepped from, stepped mask, int64_t count,
-                       int64_t bytes) {
+[[gnu::noinline]] inline void move_where(isa level, stepped to, stepped from, stepped mask,
+                                         int64_t count, int64_t bytes) {
   int64_t done = 0;
   const bool is_word = bytes <= 8 && (bytes & (bytes - 1)) == 0;
   if (is_word && count >= 64 && mask.stride == 1 && to.stride == bytes &&
@@ -268,8 +302,7 @@ inline void move_where(isa level, stepped to, stepped from, stepped mask, int64_
       found += *mask[i] != byte{0} ? 1 : 0;
     }
     if (found == 0) return;
-    move_between(listed{to.base, to.stride, chosen}, listed{from.base, from.stride, chosen}, found,
-                 bytes, 0);
+    move_listed({to.base, to.stride, chosen}, {from.base, from.stride, chosen}, found, bytes);
   });
 }
 

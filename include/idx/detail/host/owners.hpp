@@ -99,7 +99,7 @@ class owners {
            partition::can_carry(a_, source_item_);
   }
 
-  territory* reserve(context& c, int64_t size) {
+  [[gnu::noinline]] territory* reserve(context& c, int64_t size) {
     size_ = size;
     return territories_ = c.scratch_for<territory>(size);
   }

@@ -115,7 +115,7 @@ class partition {
       if (carried_bytes != 4 || source.list != nullptr || source.stride != 4) {
         std::fill_n(values, block.size, 0);
         words = reinterpret_cast<byte*>(values);
-        move_items(stepped{words, 4}, source, block.size, carried_bytes);
+        move_items(staging{words, 4}, source, block.size, carried_bytes);
       }
       place(block, cursors, [=](int64_t i) { return load<uint32_t>(words + 4 * i); });
     });

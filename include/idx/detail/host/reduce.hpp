@@ -24,7 +24,7 @@ struct freedoms {
 inline constexpr int64_t widest_cell_bytes = 1024;
 
 // Up to a few lanes read the source in order. More take it bucket by bucket.
-inline bool has_few_lanes(const context& c, const addressing& a) {
+[[gnu::noinline]] inline bool has_few_lanes(const context& c, const addressing& a) {
   return cell_reduction::lanes_for(c, a) <= owners::most_that_filter || a.outer.size > 1;
 }
 
@@ -101,7 +101,8 @@ inline strategy fastest_owned(context& c, const addressing& a, survey& index, fr
   return cells ? strategy::in_cells : strategy::grouped;
 }
 
-inline strategy choose_strategy(context& c, const addressing& a, survey& index, freedoms allowed) {
+[[gnu::noinline]] inline strategy choose_strategy(context& c, const addressing& a, survey& index,
+                                                  freedoms allowed) {
   const bool forced = c.settings.forced == route::owned;
   const strategy way = forced || c.settings.forced == route::automatic
                            ? fastest_owned(c, a, index, allowed, forced)

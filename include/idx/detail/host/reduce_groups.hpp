@@ -43,7 +43,8 @@ void run_reduce_groups(context& c, const group_job& job, const Fold& fold) {
   if (job.if_empty != nullptr) fill_empty_groups(c, job);
 }
 
-inline void reduce_by_groups(context& c, const addressing& a, const run_folder& folder) {
+[[gnu::noinline]] inline void reduce_by_groups(context& c, const addressing& a,
+                                               const run_folder& folder) {
   grouped_reduction reduction{c, a, folder};
   if (a.prepared != nullptr) {
     return reduction.fold_groups(listed_groups{c, *a.prepared, a.prepared->positions});

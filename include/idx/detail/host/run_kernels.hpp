@@ -108,35 +108,26 @@ void fold_runs_by_element(const Fold& fold, const run_list list, const strip col
   }
 }
 
-// Calls `body(vector, first column)` for the vectors of a row of at least `Lanes` columns. The last
-// steps back to end with the row. `Vectors`, if not 0, is their number.
-template <int64_t Lanes, int64_t Vectors, class Body>
-IDX_MELT inline void for_each_vector(int64_t width, const Body& body) {
-  if constexpr (Vectors == 0) {
-    for (int64_t v = 0; v * Lanes < width; ++v) body(v, lesser(v * Lanes, width - Lanes));
-  } else {
-    [&]<int64_t... V>(std::integer_sequence<int64_t, V...>) IDX_MELT {
-      (body(V, V == 0 || V + 1 < Vectors ? V * Lanes : width - Lanes), ...);
-    }(std::make_integer_sequence<int64_t, Vectors>{});
-  }
-}
-
-// For contiguous rows. Each vector has states of its own, so columns that two of them share come
-// out the same twice. With `Vectors` known, the states stay in registers.
-template <int64_t Lanes, int64_t Vectors, class Fold>
+// For contiguous rows. The last vector steps back to end with the row. Each has states of its own,
+// so columns that two of them share come out the same twice. With `OneVector`, the states stay in
+// registers.
+template <int64_t Lanes, bool OneVector, class Fold>
 IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
                                          const strip columns) {
   using value = typename Fold::value;
   using source = typename Fold::source;
   using state = typename Fold::state;
-  constexpr int64_t most = Vectors > 0 ? Vectors : strip_state_bytes / size_of<state> / Lanes + 1;
+  constexpr int64_t most = OneVector ? 1 : strip_state_bytes / size_of<state> / Lanes + 1;
   alignas(cache_line) state totals[most * Lanes];
   // Prefetches the row at `soon` on the way, unless its `item` is 0.
   const auto each_column = [&](const byte* soon, int64_t item, const auto& body) IDX_MELT {
-    for_each_vector<Lanes, Vectors>(columns.width, [&](int64_t v, int64_t j) IDX_MELT {
-      if (item > 0) prefetch_far(soon + v * Lanes * item);
-      for_lanes<Lanes>([&](int64_t i) IDX_MELT { body(totals[v * Lanes + i], j + i); });
-    });
+    for (int64_t own = 0; own < (OneVector ? Lanes : columns.width); own += Lanes) {
+      if (item > 0) prefetch_far(soon + own * item);
+      const int64_t j = OneVector ? 0 : lesser(own, columns.width - Lanes);
+      IDX_INDEPENDENT
+      for (int64_t i = 0; i < Lanes; ++i) body(totals[own + i], j + i);
+      if constexpr (OneVector) break;
+    }
     if (item > 0) prefetch_far(soon + columns.width * item - 1);
   };
   const int64_t ahead = items_ahead(columns.width * size_of<source>);
@@ -146,7 +137,7 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
   byte* const table = list.table + columns.in_table;
   const byte* const dense = list.dense + columns.in_dense;
   const auto row_at = [&](int64_t k) IDX_MELT {
-    return dense + (Vectors > 0 ? list.sources.numbers[k] * list.sources.stride : list.sources[k]);
+    return dense + (OneVector ? list.sources.numbers[k] * list.sources.stride : list.sources[k]);
   };
 
   int64_t first = 0;
@@ -171,7 +162,7 @@ IDX_MELT inline void fold_runs_by_vector(const Fold fold, const run_list list,
         });
       }
     };
-    if constexpr (Vectors > 0 || Fold::has_weights) {
+    if constexpr (OneVector || Fold::has_weights) {
       take_rows(without_alpha(fold));
     } else {
       with_known_weighting(fold, take_rows);
@@ -230,10 +221,10 @@ void fold_runs(const void* erased, isa level, const run_list& list, const strip&
         // Each form costs compile time, so only float and double get the one for a single vector.
         if constexpr (real_float<typename Fold::source> && item == sizeof(typename Fold::state)) {
           if (columns.width == lanes && !fold.is_weighted() && list.sources.numbers != nullptr) {
-            return fold_runs_by_vector<lanes, 1>(fold, list, columns);
+            return fold_runs_by_vector<lanes, true>(fold, list, columns);
           }
         }
-        fold_runs_by_vector<lanes, 0>(fold, list, columns);
+        fold_runs_by_vector<lanes, false>(fold, list, columns);
       });
     }
   }

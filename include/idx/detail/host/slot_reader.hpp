@@ -18,14 +18,15 @@ struct slot_block {
   uint64_t limit = UINT64_MAX;  // if less, the slots are unchecked: one not below it is an error
 };
 
-// `count` is a multiple of 16.
-template <class Index>
-void widen_indices(isa level, int64_t* values, const byte* indices, int64_t count) {
+// `count` is a multiple of 16. `sign` is the sign bit or 0, so that one loop serves both kinds.
+template <class Word>
+void widen_indices(isa level, int64_t* values, const byte* indices, int64_t count, int64_t sign) {
   dispatch<isa::avx2>(level, [=](any_isa) IDX_MELT {
     for (int64_t done = 0; done < count; done += 16) {
-      prefetch_stream<16>(reinterpret_cast<const Index*>(indices) + done);
+      prefetch_stream<16>(reinterpret_cast<const Word*>(indices) + done);
       for_lanes<16>([&](int64_t i) IDX_MELT {
-        values[done + i] = int64_t{+load<Index>(indices + (done + i) * size_of<Index>)};
+        values[done + i] =
+            (int64_t{load<Word>(indices + (done + i) * size_of<Word>)} ^ sign) - sign;
       });
     }
   });
@@ -38,8 +39,8 @@ void widen_indices(isa level, int64_t* values, const byte* indices, int64_t coun
   if (whole == 0) return;
   with_word(type.bytes, [&]<class Word>(Word /*word*/) {
     if constexpr (sizeof(Word) < 8) {
-      type.is_signed ? widen_indices<std::make_signed_t<Word>>(level, values, line.base, whole)
-                     : widen_indices<Word>(level, values, line.base, whole);
+      widen_indices<Word>(level, values, line.base, whole,
+                          int64_t{type.is_signed} << (8 * sizeof(Word) - 1));
     }
   });
 }
@@ -59,14 +60,16 @@ inline const int64_t* widened(isa level, index_type type, stepped line, int64_t 
 }
 
 inline bool all_below(isa level, const int64_t* values, int64_t count, int64_t limit) {
-  return dispatch(level, [=](auto tag) IDX_MELT {
+  if (count < 64) {
     int64_t i = 0;
-    for (; i + 64 <= count; i += 64) {
-      if (!all_within(tag, values + i, 0, limit)) return false;
-    }
-    if (i < count && i > 0) return all_within(tag, values + count - 64, 0, limit);
     while (i < count && range{0, limit}.holds(values[i])) ++i;
     return i == count;
+  }
+  return dispatch(level, [=](auto tag) IDX_MELT {
+    for (int64_t i = 0; i < count; i += 64) {
+      if (!all_within(tag, values + lesser(i, count - 64), 0, limit)) return false;
+    }
+    return true;
   });
 }
 
@@ -229,10 +232,10 @@ inline places rows_of(const row_geometry& rows, const slot_block& block, int64_t
 template <class Body>
 IDX_MELT inline void for_each_slot(const slot_block block, const Body& body) {
   int64_t i = 0;
-  for (const int64_t whole = block.has_gaps ? 0 : block.size & -8; i < whole; i += 8) {
+  for (const int64_t whole = block.has_gaps ? 0 : block.size & -4; i < whole; i += 4) {
     prefetch_stream<1>(block.slots + i);
     IDX_UNROLLED
-    for (int k = 0; k < 8; ++k) body(i + k, block.slots[i + k]);
+    for (int k = 0; k < 4; ++k) body(i + k, block.slots[i + k]);
   }
   for (; i < block.size; ++i) {
     if (const int64_t slot = block.slots[i]; slot != left_out) body(i, slot);
@@ -247,7 +250,7 @@ void for_each_slot_block(const context& c, const addressing& a, range part, cons
 }
 
 // Returns whether it has found every index within its axis.
-inline bool check_indices(const context& c, const addressing& a) {
+[[gnu::noinline]] inline bool check_indices(const context& c, const addressing& a) {
   if (!a.can_fail()) return false;
   std::atomic<bool> within{true};
   c.split(a.positions.size, 8 * static_cast<int64_t>(a.keys.size()), [&](range part) {

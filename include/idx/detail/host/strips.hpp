@@ -107,13 +107,13 @@ inline row_places in_dense(const strip& columns, const places& rows) {
 }
 
 // The rows, next to each other: where they lie, or else copied to `spare`.
-inline const byte* contiguous(const row_places& rows, int64_t count, int64_t width, int64_t item,
-                              byte* spare) {
+[[gnu::noinline]] inline const byte* contiguous(const row_places& rows, int64_t count,
+                                                int64_t width, int64_t item, byte* spare) {
   const bool whole_rows = width == 1 || rows.step == item;
   if (whole_rows && rows.first.list == nullptr && rows.first.stride == width * item) {
     return rows.first.base;
   }
-  move_rows(rows_at<stepped>{{spare, width * item}, item}, rows, count, width, item);
+  move_rows(rows_at<staging>{{spare, width * item}, item}, rows, count, width, item);
   return spare;
 }
 

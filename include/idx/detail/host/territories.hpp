@@ -44,11 +44,11 @@ class index_sample {
   static constexpr int64_t most_probes = 128;
 
   static int64_t probes_for(const addressing& a) {
-    return std::min(
-        {a.positions.size * a.columns() / 8192, a.positions.size / stretch, most_probes});
+    return lesser(lesser(a.positions.size * a.columns() / 8192, a.positions.size / stretch),
+                  most_probes);
   }
 
-  [[nodiscard]] int64_t count_below(int64_t limit) const {
+  [[nodiscard, gnu::noinline]] int64_t count_below(int64_t limit) const {
     uint64_t count = 0;
     in_vectors<stretch>(0, size_, [&](int64_t i) IDX_MELT {
       count += static_cast<uint64_t>(slots_[i] - limit) >> 63;

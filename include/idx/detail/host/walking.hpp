@@ -91,8 +91,9 @@ IDX_MELT inline void write_offsets(const layout<1>& walk, range part, int64_t* l
 }
 
 // The offsets of some flat positions.
-inline void list_offsets(isa level, const layout<1>& walk, range part, int64_t* list) {
-  dispatch(level, [=, &walk](any_isa) IDX_MELT { write_offsets(walk, part, list); });
+[[gnu::noinline]] inline void list_offsets(isa level, const layout<1>& walk, range part,
+                                           int64_t* list) {
+  dispatch<isa::avx2>(level, [=, &walk](any_isa) IDX_MELT { write_offsets(walk, part, list); });
 }
 
 // Into the second-level cache, which can wait for many more lines at once than the first.
@@ -116,7 +117,8 @@ IDX_MELT inline void streaming_for(const Item* input, int64_t count, const Body&
   int64_t done = 0;
   for (; done + line <= count; done += line) {
     prefetch_stream<line>(input + done);
-    for_lanes<line>([&](int64_t i) IDX_MELT { body(done + i); });
+    IDX_INDEPENDENT
+    for (int64_t i = 0; i < line; ++i) body(done + i);
   }
   for (; done < count; ++done) {
     body(done);
