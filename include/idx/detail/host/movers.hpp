@@ -227,28 +227,22 @@ void move_items(const To& to, const places& from, int64_t count, int64_t bytes, 
   }
 }
 
-// The short form of `move_between`, for the steps that lead into and out of a reduction: a file
-// that only reduces then compiles no gather and no scatter.
-[[gnu::noinline]] inline void move_listed(const listed& target, const listed& source, int64_t count,
-                                          int64_t bytes) {
-  const listed to = target;
-  const listed from = source;
-  with_mover(bytes, [&](auto move) IDX_MELT {
-    for (int64_t i = 0; i < count; ++i) move(to[i], from[i]);
-  });
-}
-
-// A buffer in the nearest cache. It takes at most `block_size` listed items at a time.
+// A buffer in the nearest cache. Short loops fill it, so that a file that only reduces compiles no
+// gather.
 struct staging : stepped {
   using stepped::stepped;
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): this one keeps the type
   [[nodiscard]] staging operator+(int64_t bytes) const { return {base + bytes, stride}; }
 };
 
-inline void move_items(const staging& to, const places& from, int64_t count, int64_t bytes,
-                       int64_t /*ahead*/ = 0) {
+[[gnu::noinline]] inline void move_items(const staging& target, const places& source, int64_t count,
+                                         int64_t bytes, int64_t /*ahead*/ = 0) {
+  const stepped to = target;
+  const listed from = source;
   if (from.list == nullptr) return move_line(to, {from.base, from.stride}, count, bytes);
-  move_listed({to.base, to.stride, counting_to<block_size>.data()}, from, count, bytes);
+  with_mover(bytes, [&](auto move) IDX_MELT {
+    for (int64_t i = 0; i < count; ++i) move(to[i], from[i]);
+  });
 }
 
 // The items at some flat positions, next to each other: where they lie, or else in `buffer`.
@@ -301,8 +295,9 @@ inline void move_words_where(isa level, stepped to, stepped from, const byte* ma
       chosen[found] = i;
       found += *mask[i] != byte{0} ? 1 : 0;
     }
-    if (found == 0) return;
-    move_listed({to.base, to.stride, chosen}, {from.base, from.stride, chosen}, found, bytes);
+    with_mover(bytes, [&](auto move) IDX_MELT {
+      for (int64_t i = 0; i < found; ++i) move(to[chosen[i]], from[chosen[i]]);
+    });
   });
 }
 

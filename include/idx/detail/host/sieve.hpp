@@ -104,8 +104,8 @@ template <class Word>
     x86::put(kept_words, x86::packed<uint64_t>(x86::load_zmm(words), choices[0]));
     x86::put(kept_words + 8 * in_low, x86::packed<uint64_t>(x86::load_zmm(words + 64), choices[1]));
   } else if (kept.word == 2) {
-    pack_narrow<uint16_t>(kept_words, words, choices[0]);
-    pack_narrow<uint16_t>(kept_words + 2 * in_low, words + 16, choices[1]);
+    x86::put(kept_words,
+             x86::packed_pairs(x86::load_ymm(words), x86::joined(choices[0], choices[1])));
   } else {
     pack_narrow<uint8_t>(kept_words, words, choices[0]);
     pack_narrow<uint8_t>(kept_words + in_low, words + 8, choices[1]);

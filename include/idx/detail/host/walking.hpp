@@ -93,7 +93,7 @@ IDX_MELT inline void write_offsets(const layout<1>& walk, range part, int64_t* l
 // The offsets of some flat positions.
 [[gnu::noinline]] inline void list_offsets(isa level, const layout<1>& walk, range part,
                                            int64_t* list) {
-  dispatch<isa::avx2>(level, [=, &walk](any_isa) IDX_MELT { write_offsets(walk, part, list); });
+  dispatch(level, [=, &walk](any_isa) IDX_MELT { write_offsets(walk, part, list); });
 }
 
 // Into the second-level cache, which can wait for many more lines at once than the first.

@@ -116,6 +116,14 @@ template <class Word, class Bits>
   return words;
 }
 
+// The same for sixteen words of 2 bytes, by way of 4.
+[[IDX_AVX512]] inline ymm packed_pairs(ymm words, uint16_t choice) {
+  zmm wide;
+  asm("vpmovzxwd {%1, %0|%0, %1}" : "=v"(wide) : "v"(words));
+  asm("vpmovdw {%1, %0|%0, %1}" : "=v"(words) : "v"(packed<uint32_t>(wide, choice)));
+  return words;
+}
+
 // The 32-bit lanes that the bytes of `order` name.
 [[IDX_AVX2]] inline ymm permuted(ymm lanes, const uint64_t& order) {
   ymm wide;
