@@ -127,9 +127,7 @@ struct fold_in_turns {
     return totals_offset + (share.slots + 1) * sizeof(state);
   }
 
-  // A warp's turn comes when every other has given way to it. A chain from one warp to the next
-  // would
-  // do too, but compute-sanitizer's racecheck cannot follow one.
+  // A warp's turn comes when every other has given way to it.
   __device__ static void await_turn() {
     asm volatile("bar.sync %0, %1;" ::"r"(1 + warp()), "n"(threads) : "memory");
   }
