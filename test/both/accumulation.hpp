@@ -45,7 +45,7 @@ SPACE_TEST("sums follow the one order on either side of 256 contributions", "[or
   }
 }
 
-SPACE_TEST("sums follow the one order on either side of 65,536 contributions", "[order]") {
+SPACE_TEST("sums follow the one order on either side of 65,536 contributions", "[order][large]") {
   for (const int64_t width : {1, 3, 16})
     check_order({65'535, 65'536, 65'537, 65'793, 131'073}, width);
 }

@@ -98,7 +98,7 @@ SPACE_TEST("routes agree from one element up", "[routes][large]") {
   }
 }
 
-SPACE_TEST("routes agree on either side of 1,024 and 2,048 slots", "[routes]") {
+SPACE_TEST("routes agree on either side of 1,024 and 2,048 slots", "[routes][large]") {
   for (const auto kind : every_spread) {
     for (const int64_t slots : {1023, 1024, 1025, 2047, 2048, 2049}) {
       trial{{slots}, 150'001, kind}.everything(e);
@@ -106,7 +106,7 @@ SPACE_TEST("routes agree on either side of 1,024 and 2,048 slots", "[routes]") {
   }
 }
 
-SPACE_TEST("routes agree on either side of 2^20 and 2^21 slots", "[routes]") {
+SPACE_TEST("routes agree on either side of 2^20 and 2^21 slots", "[routes][large]") {
   for (const int64_t power : {1 << 20, 1 << 21}) {
     trial{{power - 1}, 300'001, spread::few}.sum(e);
     trial{{power}, 300'001, spread::zipf}.everything(e);

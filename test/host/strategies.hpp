@@ -270,7 +270,7 @@ TEST_CASE("all lanes sort a crowded bucket, in one pass or in two", "[strategies
   }
 }
 
-TEST_CASE("a transposed tensor is copied, marked and gathered in tiles", "[strategies]") {
+TEST_CASE("a transposed tensor is copied, marked and gathered in tiles", "[strategies][large]") {
   for (const auto& shape : {integers{131, 259}, {64, 128}, {17, 5, 300}, {3, 70, 9, 33}}) {
     const auto values = noise<float>(size_of(shape));
     const auto truth = random_flags(size_of(shape), 0.4);
