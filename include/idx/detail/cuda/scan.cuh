@@ -19,7 +19,7 @@ template <class T, class Shuffle>
 __device__ __forceinline__ T by_words(const T& value, Shuffle shuffle) {
   using word = unsigned_of<sizeof(T) % 4 == 0 ? 4 : sizeof(T) % 2 == 0 ? 2 : 1>;
   struct words {
-    word of[sizeof(T) / sizeof(word)];
+    word of[sizeof(T) / sizeof(word)];  // NOLINT(bugprone-sizeof-expression)
   };
   auto all = detail::bit_cast<words>(value);
 #pragma unroll
