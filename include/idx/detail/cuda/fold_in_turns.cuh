@@ -55,7 +55,7 @@ struct fold_in_turns {
   payloads source;
 
   static owner_limits limits(const card& /*device*/) { return {most_slots, (1 << count_bits) - 1}; }
-  static int shared_bytes(const owner_share& share) {
+  static int64_t shared_bytes(const owner_share& share) {
     return finished_offset(share) +
            lesser(share.slots, share.most_positions / run_length) * size_of<finished>;
   }
@@ -124,7 +124,7 @@ struct fold_in_turns {
       1;
   static constexpr int totals_offset = tallies_offset + 4 * (most_slots + 1);
   IDX_INLINE static int finished_offset(const owner_share& share) {
-    return totals_offset + (share.slots + 1) * sizeof(state);
+    return totals_offset + (share.slots + 1) * static_cast<int>(sizeof(state));
   }
 
   // A warp's turn comes when every other has given way to it.
