@@ -181,9 +181,10 @@ struct fold {
   using state = typename Rule::state;
   static constexpr bool order_free = Rule::order_free && built_in_number<Value>;
   static constexpr native_atomic native = Rule::native;
+  // Engines may join in vain what is no contribution, but an opaque rule must not see that.
+  static constexpr bool opaque = requires { Rule::opaque; };
   // Whether one compare-and-swap can update the state, and a reordering is known to be harmless.
-  static constexpr bool fits_atomics =
-      sizeof(state) <= 8 && built_in_number<Value> && !requires { Rule::opaque; };
+  static constexpr bool fits_atomics = sizeof(state) <= 8 && built_in_number<Value> && !opaque;
 
   // Whether, with no weight, it is the same fold of the real and of the imaginary parts.
   static constexpr bool splits_in_parts =

@@ -11,7 +11,7 @@ inline constexpr int most_owned_columns = 4;
 
 template <class Fold>
 concept takes_turns =
-    built_in_number<typename Fold::value> && !is_opaque<Fold> && sizeof(typename Fold::state) <= 8;
+    built_in_number<typename Fold::value> && !Fold::opaque && sizeof(typename Fold::state) <= 8;
 
 template <class Fold>
 concept has_word_elements =

@@ -179,7 +179,7 @@ struct fold_runs : run_operands<Fold> {
         if (d >= left) break;
 #pragma unroll
         for (int k = 0; k < columns; ++k) {
-          if (is_opaque<Fold> && k >= own) continue;
+          if (Fold::opaque && k >= own) continue;
           const state more = take(p.rows[d][k], d, k);
           totals[k] = d > 0 || started ? fold.join(totals[k], more) : more;
         }

@@ -128,7 +128,7 @@ struct fold_wide_runs : run_operands<Fold> {
       const auto all = [&](auto take) {
 #pragma unroll
         for (int k = 0; k < columns; ++k) {
-          if (is_opaque<Fold> && k >= own) continue;
+          if (Fold::opaque && k >= own) continue;
           const state more = take(load<source>(items + k * warp_size * sizeof(source)));
           totals[k] = starts ? more : fold.join(totals[k], more);
         }

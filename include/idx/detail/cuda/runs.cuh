@@ -85,10 +85,6 @@ fold_target<Fold> target_of(const row_geometry& rows, const Fold& fold, const ga
   return {fold, earlier, rows.table, rows.slots, all_columns(rows), 0, 0, rows.columns()};
 }
 
-// Kernels may join in vain what is no contribution, but a user's operation must not see that.
-template <class Fold>
-concept is_opaque = requires { decltype(Fold::rule)::opaque; };
-
 // Calls `use` with the fold's `take`. A loop inside it then pays for a weight only if there is one.
 template <class Fold, class Use>
 __device__ __forceinline__ void with_take(const Fold& fold, Use use) {

@@ -38,15 +38,12 @@ typename keyed_extreme_rule<A>::state identity_of(const keyed_extreme_rule<A>& /
 template <class Fold>
 concept has_identity = requires(const Fold& fold) { identity_of(fold.rule); };
 
-template <class Fold>
-inline constexpr bool is_opaque = requires { decltype(Fold::rule)::opaque; };
-
 // Whether an element can hold its own running state, so that updating it in place loses nothing.
 // A user's operation could tell a stored NaN from the one that it returned.
 template <class Fold, class Value = typename Fold::value>
 inline constexpr bool is_lossless =
     !number<Value> || (built_in_number<Value> && sizeof(Value) == sizeof(typename Fold::state) &&
-                       (!is_opaque<Fold> || integer<typename Fold::state>));
+                       (!Fold::opaque || integer<typename Fold::state>));
 
 // Each vector form costs compile time, so only those that gain get one.
 template <class Fold>

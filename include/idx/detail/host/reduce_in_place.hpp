@@ -117,7 +117,7 @@ template <class Fold>
                                               [&](byte* element, const source& x)
                                                   IDX_MELT { update_element(fold, element, x); });
   };
-  if constexpr (is_opaque<Fold>) {
+  if constexpr (Fold::opaque) {
     update_with(given);
   } else {
     with_known_weighting(simplified(given), update_with);
