@@ -165,6 +165,7 @@ SPACE_TEST("masked_fill reaches the end of millions of narrow elements", "[masks
   };
   check(uint8_t{7});
   check(int16_t{0x1234});
+  check(int32_t{0x12345678});
 }
 
 // Whole numbers have one sum in any order.

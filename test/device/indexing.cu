@@ -1,6 +1,7 @@
 #include "both/indexing.hpp"
 
 // These need only the kernels that the tests above have compiled.
+#include "device/checks.cuh"
 #include "device/chunks.cuh"
 #include "device/crowds.cuh"
 #include "device/endings.cuh"

@@ -194,6 +194,9 @@ class context {
     return gate_;
   }
 
+  // The control block can count one shared check for each call.
+  bool claim_shared_check() { return !std::exchange(shared_a_check_, true); }
+
   // For a kernel that only needs to know whether an earlier one failed.
   [[nodiscard]] const gate& earlier_gate() const { return gate_; }
 
@@ -297,7 +300,8 @@ class context {
   bool pending_ = false;           // this call has work on the stream
   bool idle_ = false;              // the stream is known to have none at all
   bool uses_host_memory_ = false;  // work since the last fetch may report, or transfer
-  int awaited_ = 0;                // kernels that will write to the mailbox
+  bool shared_a_check_ = false;
+  int awaited_ = 0;  // kernels that will write to the mailbox
   station* station_ = nullptr;
   int64_t used_ = scratch_alignment;  // of the station
   int64_t scratch_left_ = 0;

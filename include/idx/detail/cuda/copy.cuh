@@ -2,6 +2,7 @@
 #pragma once
 
 #include "copy_packs.cuh"
+#include "plain_copy.cuh"
 
 namespace idx::detail::gpu {
 
@@ -21,27 +22,13 @@ inline int transposed_axis(const copy_operands& job, int64_t word) {
   return 0;
 }
 
-// A part of the outermost axis.
-inline copy_operands part_of(const copy_operands& job, int64_t start, int64_t length) {
-  const int last = job.walk.rank - 1;
-  const offsets<3>& stride = job.walk.axes[last].stride;
-  copy_operands part = job;
-  part.target += start * stride[copy_job::to];
-  part.source += start * stride[copy_job::from];
-  part.selected += start * stride[copy_job::mask];
-  part.walk = {};
-  for (int d = 0; d <= last; ++d)
-    part.walk.wrap(d < last ? job.walk.extent(d) : length, job.walk.axes[d].stride);
-  return part;
-}
-
 template <class Word, device_call C>
 bool try_packs(C& c, copy_operands job) {
   const auto launch = [&](const auto& body) {
     c.launch(body, body.blocks());
     return true;
   };
-  if constexpr (sizeof(Word) <= 2) {
+  if constexpr (sizeof(Word) <= 4) {
     using body = fill_packs<Word>;
     if (body::suits(job)) {
       const int64_t packs = job.walk.size / body::length;
@@ -65,11 +52,6 @@ bool try_packs(C& c, copy_operands job) {
 template <class Word, device_call C>
 void copy_as(C& c, const copy_operands& job) {
   const layout<3>& walk = job.walk;
-  if (walk.size * size_of<Word> > narrow_limit / 2) {
-    const int64_t extent = walk.extent(walk.rank - 1);
-    copy_as<Word>(c, part_of(job, 0, extent / 2));
-    return copy_as<Word>(c, part_of(job, extent / 2, extent - extent / 2));
-  }
   if (const int across = transposed_axis(job, size_of<Word>)) {
     using body = copy_tiles<Word>;
     body tiles{job, walk.axes[0], walk.axes[across],
@@ -83,25 +65,12 @@ void copy_as(C& c, const copy_operands& job) {
                     tiles.target_tiles.by.value * tiles.source_tiles.by.value * tiles.walk.size);
   }
   if (suits_packs(job, size_of<Word>) && try_packs<Word>(c, job)) return;
-  using body = copy_words<Word>;
-  c.launch(body{job}, divide_up(walk.size, body::threads * body::each));
+  copy_by_words<Word>(c, job);
 }
 
 template <device_call C>
 void run_copy(C& c, const copy_job& job) {
-  if (job.walk.size == 0) return;
-  copy_operands operands{job.target, job.source, job.selected, job.walk, {}, c.earlier_gate()};
-  if (job.source_is_immediate) {
-    operands.constant = c.constant(immediate(job.source, job.item));
-    operands.source = operands.constant.far;
-  }
-  int64_t item = job.item;
-  if (job.walk.stride(0, copy_job::mask) == 0) operands.walk = absorb_contiguous(job.walk, item);
-  const int64_t word = word_size(address_of(operands.target) | address_of(operands.source) | item |
-                                 operands.walk.stride_bits(copy_job::to) |
-                                 operands.walk.stride_bits(copy_job::from));
-  operands.walk = in_words(operands.walk, item, word);
-  with_word(word, [&]<class Word>(Word) { copy_as<Word>(c, operands); });
+  for_parts(c, job, [&]<class Word>(Word, const copy_operands& part) { copy_as<Word>(c, part); });
 }
 
 }  // namespace idx::detail::gpu

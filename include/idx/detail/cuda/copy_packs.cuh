@@ -269,7 +269,7 @@ struct shuffle_bytes : pack_cutter<uint8_t, 4> {
   }
 };
 
-// A constant under a contiguous mask, for 1- and 2-byte words, which it blends four bytes at a
+// A constant under a contiguous mask, for words of up to 4 bytes, which it blends four bytes at a
 // time.
 template <class Word>
 struct fill_packs {
@@ -317,6 +317,7 @@ struct fill_packs {
         uint32_t takes = __vcmpne4(chosen[i].item[w / sizeof(Word)], 0);
         if constexpr (sizeof(Word) == 2)
           takes = __byte_perm(takes, 0, w % 2 == 0 ? 0x1100 : 0x3322);
+        if constexpr (sizeof(Word) == 4) takes = __byte_perm(takes, 0, 0x1111 * w);
         old[i].item[w] = (old[i].item[w] & ~takes) | (load<uint32_t>(constant.near) & takes);
       }
       store_pack(target + size_t{first + i * threads} * 16, old[i]);

@@ -69,20 +69,17 @@ void fold_elements(C& c, const addressing& a, const key_source& keys, fold_targe
   using turning = fold_in_turns<Fold, 1>;
   const slot_reader& reader = keys.reader;
   const payloads values = values_of<Fold>(a);
-  owner_share share = share_of_batches<sorting>(c, a);
-  if (share.slots > 0 && c.settings.choose(route::owned, true)) {
+  owner_share share = if_chosen(c, share_of_batches<sorting>(c, a), true);
+  if (share.slots > 0) {
     auto* listed = c.template scratch<uint32_t>(reader.size);
     list_keys{reader, listed}.launch(c);
     return launch_owners(
         c, sorting{target, share, {}, {listed, values}, static_cast<uint32_t>(reader.size)});
   }
-  share = {};
   if constexpr (takes_turns<Fold>) share = share_of_bins<turning>(c, a);
   const bool turns = suits_turns(a, share, target.fold);
   if (!turns) share = share_of_bins<sorting>(c, a);
-  if (share.slots > 0 &&
-      !c.settings.choose(route::owned, reader.size >= tuning::least_positions_to_own_bins))
-    share = {};
+  share = if_chosen(c, share, reader.size >= tuning::least_positions_to_own_bins);
   grouping<carried_word<Fold>> g{c, reader.size, a.slots.size, values, share};
   const upper_folds<Fold> upper{c, target, g.found(), reader.size};
   const int64_t tiles = divide_up(reader.size, fold_tiles<Fold>::tile);

@@ -2,6 +2,8 @@
 // single elements that seldom repeat, and rows of a few words such as points.
 #pragma once
 
+#include <cuda_awbarrier_primitives.h>
+
 #include "owners.cuh"
 #include "row_fold.cuh"
 
@@ -66,9 +68,6 @@ struct fold_in_turns {
     seed_slots();
     __syncthreads();
 #pragma unroll 1
-    for (int earlier = 0; earlier < warp() && begin + earlier * stretch < end; ++earlier)
-      give_way_to(earlier);
-#pragma unroll 1
     for (uint32_t first = __shfl_sync(all_lanes, begin + warp() * stretch, 0); first < end;
          first += warps * stretch) {
       uint32_t places[steps];
@@ -81,14 +80,11 @@ struct fold_in_turns {
         ranks |= place;
       }
       const bool only_pairs = __all_sync(all_lanes, rank_of(ranks) <= 1) != 0;
-      await_turn();
+      if (first != begin) await_turn();
       const uint32_t largest = take_turn(places, amounts, only_pairs);
       if (__any_sync(all_lanes, largest + 2 * steps + 1 >= run_length) != 0 && lane() == 0)
         notes().may_restart = 1;
-#pragma unroll
-      for (int ahead = 1; ahead < warps; ++ahead) {
-        if (first + ahead * stretch < end) give_way_to((warp() + ahead) % warps);
-      }
+      if (first + stretch < end) pass_turn();
     }
     __syncthreads();
     store_slots();
@@ -111,6 +107,7 @@ struct fold_in_turns {
   static constexpr int offset_shift = 16;
 
   struct alignas(16) block_notes {
+    __mbarrier_t turns[warps];
     uint32_t finished_in_use;
     uint32_t may_restart;  // whether some slot could start a run in the next turn
   };
@@ -127,13 +124,24 @@ struct fold_in_turns {
     return totals_offset + (share.slots + 1) * static_cast<int>(sizeof(state));
   }
 
-  // A warp's turn comes when every other has given way to it.
+  // A warp's barrier joins it to the warp before. Racecheck cannot follow a named barrier, but
+  // before sm_90 a wait for any other kind would spin.
+#if __CUDA_ARCH__ >= 900
   __device__ static void await_turn() {
-    asm volatile("bar.sync %0, %1;" ::"r"(1 + warp()), "n"(threads) : "memory");
+    __mbarrier_t* own = notes().turns + warp();
+    const __mbarrier_token_t token = __mbarrier_arrive(own);
+    while (!__mbarrier_try_wait(own, token, 100'000)) {
+    }
   }
-  __device__ static void give_way_to(int other) {
-    asm volatile("bar.arrive %0, %1;" ::"r"(1 + other), "n"(threads) : "memory");
+  __device__ static void pass_turn() { __mbarrier_arrive(notes().turns + (warp() + 1) % warps); }
+#else
+  __device__ static void await_turn() {
+    asm volatile("bar.sync %0, 64;" ::"r"(1 + warp()) : "memory");
   }
+  __device__ static void pass_turn() {
+    asm volatile("bar.arrive %0, 64;" ::"r"(1 + (warp() + 1) % warps) : "memory");
+  }
+#endif
 
   __device__ static block_notes& notes() { return *dynamic_shared<block_notes>(notes_offset); }
   __device__ static uint32_t& tally_at(uint32_t offset) {
@@ -162,7 +170,11 @@ struct fold_in_turns {
   }
 
   __device__ __forceinline__ void seed_slots() const {
-    if (thread() == 0) notes() = {0, target.fold.include_self ? 0U : 1U};
+    if (thread() < warps) __mbarrier_init(notes().turns + thread(), 2 * warp_size);
+    if (thread() == 0) {
+      notes().finished_in_use = 0;
+      notes().may_restart = target.fold.include_self ? 0 : 1;
+    }
     for (int slot = thread(); slot <= share.slots; slot += threads) tally_at(4 * slot) = 0;
     constexpr int batch = 8 / Columns;
 #pragma unroll 1

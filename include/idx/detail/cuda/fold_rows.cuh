@@ -2,7 +2,6 @@
 #pragma once
 
 #include "fold_elements.cuh"
-
 #include "fold_wide_runs.cuh"
 
 namespace idx::detail::gpu {
@@ -43,7 +42,7 @@ void launch_runs(C& c, const row_geometry& rows, const run_operands<Fold>& job) 
     if (even_rows && (job.padded || is_packed<Fold>(rows, columns)))
       return launch_runs_as<column_share::pack>(c, job, team, true, runs_inmost);
   }
-  if constexpr (pack_columns<Fold> >= 4 && !has_pivots<Fold>) {
+  if constexpr (pack_columns<Fold> >= 4) {
     if (even_rows && columns.rank == 1 && !runs_inmost &&
         job.target.width >= tuning::least_width_to_stage &&
         columns.stride(0, row_geometry::in_table) == size_of<typename Fold::value> &&
@@ -71,10 +70,9 @@ int64_t panel_width(const context& c, int64_t positions, int64_t columns) {
   return lesser(round_up(divide_up(columns, divide_up(columns, most)), step), columns);
 }
 
-// Calls `visit` with the job's target set to each panel in turn.
+// Calls `visit` with the target set to each panel in turn.
 template <class Fold, class Visit>
-void for_panels(run_operands<Fold>& job, Visit visit) {
-  fold_target<Fold>& target = job.target;
+void for_panels(fold_target<Fold>& target, Visit visit) {
   const int64_t panel = target.width;
   for (; target.first_column < target.columns.size; target.first_column += panel) {
     target.width = lesser(panel, target.columns.size - target.first_column);
@@ -91,7 +89,7 @@ void fold_unique(C& c, const addressing& a, const key_source& source, fold_targe
     target.first_slot = start;
     list_keys{reader, keys}.launch(c);
     run_operands<Fold> job{target, a.dense, a.positions, run_finder::single(keys, reader.size)};
-    for_panels(job, [&] { launch_runs(c, a, job); });
+    for_panels(job.target, [&] { launch_runs(c, a, job); });
   });
 }
 
@@ -103,11 +101,9 @@ void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fo
   if constexpr (has_word_elements<Fold>) {
     if (a.columns() <= most_owned_columns && target.columns.rank == 1 && a.outer.size == 1 &&
         is_even(a.positions) && a.address_bits(row_geometry::in_dense) % 4 == 0)
-      share = share_of_bins<owner>(c, a);
+      share = if_chosen(c, share_of_bins<owner>(c, a),
+                        reader.size >= tuning::least_positions_to_own_rows);
   }
-  if (share.slots > 0 &&
-      !c.settings.choose(route::owned, reader.size >= tuning::least_positions_to_own_rows))
-    share = {};
   grouping<uint32_t> g{c, reader.size, a.slots.size, payloads{}, share};
   const int64_t most_runs = lesser(reader.size, a.slots.size + reader.size / run_length);
   const run_list runs{reinterpret_cast<run_list::record*>(g.spare()),
@@ -126,7 +122,7 @@ void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fo
     c.launch(list_runs{g.list(), runs, upper.lists(), target.earlier},
              divide_up(reader.size, list_runs::tile));
     run_operands<Fold> job{target, a.dense, a.positions, run_finder::listed(g.list(), runs)};
-    for_panels(job, [&] {
+    for_panels(job.target, [&] {
       launch_runs(c, a, job);
       upper.launch(job.target);
     });

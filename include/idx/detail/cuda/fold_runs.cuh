@@ -17,11 +17,6 @@ enum class column_share : uint8_t {
   team_apart
 };
 
-// A fold that takes each contribution against a value of its destination, which lies `to_pivots`
-// bytes from it. The old value is not included.
-template <class Fold>
-concept has_pivots = requires { &Fold::to_pivots; };
-
 template <class Fold>
 struct run_operands {
   fold_target<Fold> target;
@@ -170,8 +165,8 @@ struct fold_runs : run_operands<Fold> {
   }
 
   // Columns that were not read hold nothing, and are not stored.
-  __device__ __forceinline__ void join_rows(const pipeline& p, const items<value>& pivots, int left,
-                                            int own, bool started, state (&totals)[columns]) const {
+  __device__ __forceinline__ void join_rows(const pipeline& p, int left, int own, bool started,
+                                            state (&totals)[columns]) const {
     const Fold& fold = target.fold;
     const auto join = [&](auto take) {
 #pragma unroll
@@ -180,19 +175,16 @@ struct fold_runs : run_operands<Fold> {
 #pragma unroll
         for (int k = 0; k < columns; ++k) {
           if (Fold::opaque && k >= own) continue;
-          const state more = take(p.rows[d][k], d, k);
+          const state more = take(p.rows[d][k], d);
           totals[k] = d > 0 || started ? fold.join(totals[k], more) : more;
         }
       }
     };
     if constexpr (Fold::has_weights) {
-      join([&](const source& x, int d, int /*k*/) { return fold.take_weighted(x, p.weights[d]); });
-    } else if constexpr (has_pivots<Fold>) {
-      join([&](const source& x, int /*d*/, int k) { return fold.take_against(x, pivots[k]); });
+      join([&](const source& x, int d) { return fold.take_weighted(x, p.weights[d]); });
     } else {
-      with_take(fold, [&](auto take) {
-        join([&](const source& x, int /*d*/, int /*k*/) { return take(x); });
-      });
+      with_take(fold,
+                [&](auto take) { join([&](const source& x, int /*d*/) { return take(x); }); });
     }
   }
 
@@ -209,7 +201,6 @@ struct fold_runs : run_operands<Fold> {
     items<value> old{};
     bool started = r.opens && fold.include_self;
     if (started) read_table(to, own, old);
-    if constexpr (has_pivots<Fold>) read_table(to + fold.to_pivots, own, old);
     load_rows(r, 0, from, own, p);
     state totals[columns];
 #pragma unroll
@@ -218,7 +209,7 @@ struct fold_runs : run_operands<Fold> {
     }
 #pragma unroll 1
     for (int done = 0;; started = true) {
-      join_rows(p, old, r.length - done, own.count, started, totals);
+      join_rows(p, r.length - done, own.count, started, totals);
       done += depth;
       if (done >= r.length) break;
       load_rows(r, done, from, own, p);
@@ -263,8 +254,6 @@ struct fold_runs : run_operands<Fold> {
       state more;
       if constexpr (Fold::has_weights) {
         more = fold.take_weighted(x, fold.weights[place]);
-      } else if constexpr (has_pivots<Fold>) {
-        more = fold.take_against(x, load<value>(to + fold.to_pivots));
       } else {
         more = fold.take(x);
       }

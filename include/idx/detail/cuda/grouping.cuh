@@ -113,10 +113,10 @@ class grouping {
     }
   }
 
-  // For a grouping of positions, once it is complete.
-  void straighten() {
+  // For a grouping of positions, once it is complete. They may go to a list of the caller's.
+  void straighten(uint32_t* elsewhere = nullptr) {
     using body = write_order;
-    c_.launch(body{after_pass(passes_ - 1), keys(), positions()},
+    c_.launch(body{after_pass(passes_ - 1), keys(), elsewhere != nullptr ? elsewhere : positions()},
               lesser(divide_up(size_, body::threads * body::rows), c_.resident_blocks<body>()),
               body::shared_bytes);
   }

@@ -5,7 +5,7 @@
 
 namespace idx::detail::gpu {
 
-// A thread copies the position at one place, and searches for the start of one group.
+// A thread searches for the start of a group, and fills the places that no pass has written.
 struct write_groups {
   static constexpr int threads = 256;
   grouped_list list;
@@ -13,36 +13,38 @@ struct write_groups {
   gate earlier;
 
   __device__ void operator()() const {
-    const int64_t own = block() * threads + thread();
+    const int64_t first = block() * threads + thread();
+    const int64_t step = int64_t{gridDim.x} * threads;
     const bool failed = earlier.is_shut();
     const uint32_t members = failed ? 0 : list.found->size;
-    if (own < out.size) {
-      out.positions[own] = own >= members       ? left_out
-                           : list.found->sorted ? static_cast<int32_t>(own)
-                                                : static_cast<int32_t>(list.positions[own]);
-      if (failed && out.slots != nullptr) out.slots[own] = left_out;
+    for (int64_t place = first + (list.found->sorted ? 0 : members); place < out.size;
+         place += step) {
+      out.positions[place] = static_cast<int32_t>(place < members ? place : left_out);
+      if (failed && out.slots != nullptr) out.slots[place] = left_out;
     }
-    if (own > out.groups) return;
+    if (first > out.groups) return;
     uint32_t low = 0;
     for (uint32_t high = members; low < high;) {
       const uint32_t middle = (low + high) / 2;
-      if (list.keys[middle] < own) {
+      if (list.keys[middle] < first) {
         low = middle + 1;
       } else {
         high = middle;
       }
     }
-    out.offsets[own] = static_cast<int32_t>(low);
+    out.offsets[first] = static_cast<int32_t>(low);
   }
 };
 
 template <device_call C>
 void list_groups(C& c, grouping<uint32_t>& g, const slot_reader& reader, const group_list& out) {
+  constexpr int threads = write_groups::threads;
   g.begin(reader);
   g.complete();
-  g.straighten();
+  g.straighten(reinterpret_cast<uint32_t*>(out.positions));
   c.launch(write_groups{g.list(), out, c.earlier_gate()},
-           divide_up(greater(out.size, out.groups + 1), write_groups::threads));
+           greater(divide_up(out.groups + 1, threads),
+                   lesser(divide_up(out.size, threads), c.full_grid(threads))));
 }
 
 template <device_call C>
@@ -130,7 +132,7 @@ void fold_groups(C& c, const group_job& job, const Fold& fold) {
   if (operands.fills) operands.filling = load<typename Fold::value>(job.if_empty);
   operands.target.width = panel_width<Fold>(c, job.list.size, rows.columns());
   const upper_folds<Fold> upper{c, operands.target, job.list};
-  for_panels(operands, [&] {
+  for_panels(operands.target, [&] {
     launch_runs(c, rows, operands);
     upper.launch(operands.target);
   });

@@ -36,4 +36,9 @@ owner_share share_of_bins(const context& c, const addressing& a) {
              : owner_share{};
 }
 
+// The share, if the call takes the owned route.
+inline owner_share if_chosen(const context& c, const owner_share& share, bool is_fastest) {
+  return share.slots > 0 && c.settings.choose(route::owned, is_fastest) ? share : owner_share{};
+}
+
 }  // namespace idx::detail::gpu

@@ -86,9 +86,8 @@ class run_finder {
   }
 
   // A long run is found by one of a row of evenly spaced probes. The even ones come first, since
-  // each
-  // whole run holds exactly one of those, and so keeps a warp full. Only a group's last run can be
-  // short.
+  // each whole run holds exactly one of those, and so keeps a warp full. Only a group's last run
+  // can be short.
   static run_finder in_groups(const group_list& groups, const int32_t* sources) {
     return {kind::in_groups, probes(groups) + groups.groups, {}, {}, groups, sources};
   }

@@ -15,6 +15,9 @@ __device__ inline int left_of(int64_t size, int64_t first) {
   return static_cast<int>(lesser<int64_t>(size - first, narrow_limit));
 }
 
+// Where a kernel that writes as it reads has its indices checked.
+enum class checking : uint8_t { before, in_each_block, among_blocks };
+
 // Turns positions into keys, and reports bad indices. It takes a few contiguous arrays of 32- or
 // 64-bit indices, since anything more general costs a kernel its registers. `key_source` lists the
 // others.
@@ -31,7 +34,7 @@ struct slot_reader {
   int64_t size = 0;  // positions
   int count = 0;
   bool batched = false;
-  bool checks_in_each_block = false;  // in place of a launch before
+  checking checks = checking::before;
   gate report;
   narrow_walk batch;
   array arrays[limit] = {};
@@ -43,7 +46,7 @@ struct slot_reader {
     return {size,
             1,
             false,
-            false,
+            checking::before,
             g,
             {},
             {{reinterpret_cast<const byte*>(list), rule, 1, sizeof(Slot) == 8, 1}}};
@@ -71,33 +74,78 @@ struct slot_reader {
     for (int i = 0; i < Count; ++i) keys[i] = in_memory[i];
   }
 
-  // Whether a kernel that writes as it reads must write nothing. All threads of a block take part.
+  // Whether a kernel that writes as it reads must write nothing. All its threads take part.
   template <int Threads>
   [[nodiscard]] __device__ __forceinline__ bool forbids_writes() const {
-    if (!checks_in_each_block) return report.is_shut();
-    constexpr int each = Threads / warp_size;  // larger blocks have more registers to spare
+    if (checks == checking::before) return report.is_shut();
+    constexpr int stretch = Threads * 8;
+    const auto stretches = static_cast<unsigned>(size + stretch - 1) / stretch;
+    const bool shared = checks == checking::among_blocks;
     bool failed = report.is_shut();
+    unsigned done = 0;
 #pragma unroll 1
-    for (int k = 0; k < count; ++k) {
-#pragma unroll 1
-      for (int first = thread(); first < size; first += Threads * each) {
-        const int left = static_cast<int>(size) - first;
-        uint32_t index[each];
-        read_array(arrays[k], first, Threads, left, index);
-        unsigned strays = 0;
-#pragma unroll
-        for (int i = 0; i < each; ++i)
-          strays |= index[i] == dropped && i * Threads < left ? 1U << i : 0;
-        for (; strays != 0; strays &= strays - 1) {
-          const int position = first + (__ffs(static_cast<int>(strays)) - 1) * Threads;
-          failed |= place_at(arrays[k], position) == out_of_range;
-        }
-      }
+    for (unsigned next = shared ? to_all(draw_ticket(stretches)) : 0; next < stretches; ++done) {
+      const unsigned after = shared ? draw_ticket(stretches) : next + 1;
+      failed |=
+          finds_fault<Threads, stretch / Threads>(static_cast<int>(next) * stretch + thread());
+      next = shared ? to_all(after) : after;
     }
+    if (shared && thread() == 0) failed = await_checks(done, stretches);
     return __syncthreads_or(failed) != 0;
   }
 
  private:
+  // Only a running block holds a ticket, so none waits for a block that has not started. Each draws
+  // one too many, and the last of those resets the count.
+  [[nodiscard]] __device__ __forceinline__ unsigned draw_ticket(unsigned stretches) const {
+    return thread() == 0 ? atomicInc(&report.block->tickets, stretches + gridDim.x - 1) : 0;
+  }
+
+  // Thread 0's number.
+  [[nodiscard]] __device__ __forceinline__ static unsigned to_all(unsigned number) {
+    __shared__ unsigned first;
+    __syncthreads();
+    if (thread() == 0) first = number;
+    __syncthreads();
+    return first;
+  }
+
+  // Says whether any block has found a fault.
+  [[nodiscard]] __device__ __forceinline__ bool await_checks(unsigned done,
+                                                             unsigned stretches) const {
+    unsigned long long* checked = &report.block->checked;
+    const unsigned long long none = uint64_t{report.epoch} << 32;
+    if (done > 0) {
+      __threadfence();
+      send_max(checked, none);
+      send_add(checked, done);
+    }
+    while (observe(checked) != none + stretches) {
+    }
+    __threadfence();
+    return report.has_just_shut();
+  }
+
+  template <int Step, int Count>
+  [[nodiscard]] __device__ __forceinline__ bool finds_fault(int first) const {
+    const int left = static_cast<int>(size) - first;
+    bool failed = false;
+#pragma unroll 1
+    for (int k = 0; k < count; ++k) {
+      uint32_t index[Count];
+      read_array(arrays[k], first, Step, left, index);
+      unsigned strays = 0;
+#pragma unroll
+      for (int i = 0; i < Count; ++i)
+        strays |= index[i] == dropped && i * Step < left ? 1U << i : 0;
+      for (; strays != 0; strays &= strays - 1) {
+        const int position = first + (__ffs(static_cast<int>(strays)) - 1) * Step;
+        failed |= place_at(arrays[k], position) == out_of_range;
+      }
+    }
+    return failed;
+  }
+
   // Reports a bad index.
   [[nodiscard]] __device__ __forceinline__ int64_t place_at(const array& from,
                                                             int64_t position) const {
@@ -270,7 +318,7 @@ struct key_source {
     slot_reader reader{size,
                        0,
                        a.batch.stride_bits(0) != 0,
-                       false,
+                       checking::before,
                        a.can_fail() ? c.open_gate() : c.earlier_gate(),
                        {},
                        {}};
@@ -292,16 +340,22 @@ struct key_source {
     c.launch(body, divide_up(reader.size, check_kernel::threads * check_kernel::each));
   }
 
-  // The reader for a kernel of so many blocks that writes as it reads. In a small call each block
-  // checks all indices, which is quicker than another launch.
+  // The reader for a kernel of so many blocks that writes as it reads. In a small call the kernel
+  // checks the indices itself, which is quicker than another launch.
   template <device_call C>
   slot_reader checked_for(C& c, int64_t blocks, int threads) const {
-    const int64_t most_checks = tuning::most_turns_of_checks * threads * (threads / warp_size);
     slot_reader result = reader;
+    if (is_checked) return result;
     const int64_t indices = reader.size * reader.count;
-    result.checks_in_each_block =
-        !is_checked && indices <= most_checks && indices * blocks <= tuning::most_repeated_checks;
-    if (!result.checks_in_each_block) check_first(c);
+    if (indices <= tuning::most_checks_a_block &&
+        indices * blocks <= tuning::most_repeated_checks) {
+      result.checks = checking::in_each_block;
+    } else if (indices <= tuning::most_shared_checks && blocks <= c.full_grid(threads) &&
+               c.claim_shared_check()) {
+      result.checks = checking::among_blocks;
+    } else {
+      check_first(c);
+    }
     return result;
   }
 

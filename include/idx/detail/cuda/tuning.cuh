@@ -46,9 +46,10 @@ inline constexpr int64_t least_elements_to_pack = 1 * mib;
 inline constexpr int small_positions = 2048;
 inline constexpr int64_t most_search_steps = 32 * mib;
 
-// Small calls, whose blocks each check all indices
-inline constexpr int64_t most_turns_of_checks = 5;
+// Small calls, whose blocks each check all indices, or else share them out
+inline constexpr int64_t most_checks_a_block = 10 * kib;
 inline constexpr int64_t most_repeated_checks = 2 * mib;
+inline constexpr int64_t most_shared_checks = 128 * kib;
 
 // Assignment in any order
 inline constexpr int64_t least_repeats_to_claim = 1;
@@ -75,6 +76,10 @@ inline constexpr int64_t most_batch_positions = 16 * kib;  // for a block, howev
 inline constexpr int long_run = 64;  // started first, so that none is left for the end
 inline constexpr int64_t least_width_to_stage = 224;
 inline constexpr int64_t least_reads_to_align = 8;  // of each source row
+
+// Softmax
+inline constexpr int most_rows_a_thread = 32;
+inline constexpr int softmax_waves = 4;
 
 // Atomics
 inline constexpr int64_t most_atomic_row_bytes = 16;
