@@ -88,6 +88,30 @@ SPACE_TEST("the softmax family has the bits of a plain loop", "[softmax]") {
   }
 }
 
+SPACE_TEST("long groups find a top that is negative, zero, infinite or NaN", "[softmax]") {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const list<double> tops{-3, -0.0, 0, 9, infinity, -infinity, -std::nan("")};
+  const auto groups = std::ssize(tops);
+  for (const int64_t width : {1, 12}) {
+    for (const int64_t length : {32, 33, 256, 257, 700}) {
+      INFO(length << " rows of " << width);
+      integers index(groups * length);
+      list<double> values(index.size() * width);
+      for (int64_t row = 0; row < std::ssize(index); ++row) {
+        index[row] = row % groups;
+        const double top = tops[index[row]];
+        const double below = (std::isnan(top) ? 0 : std::min(top, 9.0)) - 0.25 * (1 + row % 11);
+        for (int64_t column = 0; column < width; ++column)
+          values[row * width + column] = row / groups == (length - 1) / (column + 1) ? top : below;
+      }
+      const softmax_reference<double> expected{values, {groups, width}, 0, index};
+      const tensor<double> x{{groups * length, width}, values};
+      CHECK_BITS(idx::group_softmax(e, x, 0, {indices(index), groups}), expected.softmax);
+      CHECK_BITS(idx::group_logsumexp(e, x, 0, {indices(index), groups}), expected.logsumexp);
+    }
+  }
+}
+
 SPACE_TEST("softmax takes any dim and layout, and may overwrite its input", "[softmax]") {
   const auto offsets = uneven_offsets(9, 700, 3);
   const auto given = indices(offsets);

@@ -49,6 +49,9 @@ SPACE_TEST("turns serve every size of element", "[turns]") {
   check_turns<idx::bfloat16>(e, {400'003}, 200'000, extra);
   check_turns<double>(e, {400'003}, 200'000, extra, {operation::mean, true});
   check_turns<std::complex<float>>(e, {400'003}, 200'000, extra, {operation::prod, true});
+  check_turns<double>(e, {20'011, 2}, 60'000, extra);
+  check_turns<std::complex<double>>(e, {20'011}, 60'000, extra);
+  check_turns<std::complex<double>>(e, {20'011}, 60'000, extra, {operation::prod, true});
 }
 
 SPACE_TEST("turns fold a second level of runs", "[turns][large]") {

@@ -8,10 +8,15 @@ need compute-sanitizer
 IFS=, read -ra tools <<<"${1:-memcheck,racecheck,initcheck,synccheck}"
 tests=${2:-'~[large]~[unsanitized]~[.]'}
 program=${3:-$(./dev --cuda test-program)}
+shards=12
 
-# Some tests make the runtime refuse a call on purpose.
-for tool in "${tools[@]}"; do
-  check "$tool" compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no \
-    "$program" "$tests"
-done
+# The tools spend much of their time on the host. Some tests make the runtime refuse a call.
+under() {
+  seq 0 $((shards - 1)) | xargs -n 1 -P $((($(nproc) + 2) / 3)) \
+    compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
+    "$program" "$tests" --allow-running-no-tests --durations yes --order rand --rng-seed 1 \
+    --shard-count "$shards" --shard-index
+}
+
+for tool in "${tools[@]}"; do check "$tool" under "$tool"; done
 ((failed == 0))

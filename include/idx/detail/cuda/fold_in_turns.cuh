@@ -9,16 +9,19 @@
 
 namespace idx::detail::gpu {
 
-inline constexpr int most_owned_columns = 4;
-
 template <class Fold>
 concept takes_turns =
     built_in_number<typename Fold::value> && !Fold::opaque && sizeof(typename Fold::state) <= 8;
 
+// Rows take turns too, if they and their folds are up to four words.
 template <class Fold>
-concept has_word_elements =
-    takes_turns<Fold> && !Fold::is_computed && built_in_number<typename Fold::source> &&
-    sizeof(typename Fold::source) == 4 && sizeof(typename Fold::state) == 4;
+concept rows_take_turns =
+    built_in_number<typename Fold::value> && built_in_number<typename Fold::source> &&
+    !Fold::opaque && !Fold::is_computed && sizeof(typename Fold::source) >= 4 &&
+    sizeof(typename Fold::state) == sizeof(typename Fold::source);
+
+template <class Fold>
+inline constexpr int most_owned_columns = greater<int>(16 / sizeof(typename Fold::source), 1);
 
 // Turns four words in each of four lanes about their diagonal.
 __device__ __forceinline__ void transpose_in_quads(uint32_t (&words)[4]) {
@@ -46,7 +49,8 @@ template <class Fold, int Columns>
 struct fold_in_turns {
   using together = row_fold<Fold, Columns>;
   using state = typename together::state;
-  using payload = std::conditional_t<Columns == 1, carried_word<Fold>, uint32_t>;
+  static constexpr bool carries = sizeof(typename together::source) < 16;
+  using payload = std::conditional_t<carries, carried_word<Fold>, uint32_t>;
   using finished = finished_runs<together, 2>;
   static constexpr int threads = 256;
   static constexpr int resident_threads = 1024;
@@ -176,7 +180,7 @@ struct fold_in_turns {
       notes().may_restart = target.fold.include_self ? 0 : 1;
     }
     for (int slot = thread(); slot <= share.slots; slot += threads) tally_at(4 * slot) = 0;
-    constexpr int batch = 8 / Columns;
+    constexpr int batch = carries ? 8 : 2;
 #pragma unroll 1
     for (int first = thread(); first <= share.slots; first += batch * threads) {
       state seeds[batch];
@@ -218,9 +222,9 @@ struct fold_in_turns {
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
       slots[step] = lesser<uint32_t>(held[step].key - first_key(), share.slots);
-      if constexpr (Columns == 1) values[step].item[0] = carried_value<Fold>(held[step].payload());
+      if constexpr (carries) values[step].item[0] = carried_value<Fold>(held[step].payload());
     }
-    if constexpr (Columns > 1) fetch_rows(held, values);
+    if constexpr (!carries) fetch_rows(held, values);
     with_take(together{target.fold}, [&](auto take) {
 #pragma unroll
       for (int step = 0; step < steps; ++step) amounts[step] = take(values[step]);
@@ -230,24 +234,24 @@ struct fold_in_turns {
   // Four lanes read each row together, since a load takes as long as it has lines.
   __device__ __forceinline__ void fetch_rows(const entry<payload> (&held)[steps],
                                              typename together::source (&values)[steps]) const {
-    const byte* from = source.data + lesser(lane() % Columns, width() - 1) *
-                                         target.columns.stride(0, row_geometry::in_dense);
-    uint32_t words[steps][Columns];
+    constexpr int column_words = 4 / Columns;
+    const byte* from = source.data + 4 * (lane() % column_words) +
+                       lesser(lane() % 4 / column_words, width() - 1) *
+                           target.columns.stride(0, row_geometry::in_dense);
+    pack<uint32_t, 4> words[steps];
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
 #pragma unroll
-      for (int row = 0; row < Columns; ++row) {
-        const uint32_t position = __shfl_sync(all_lanes, held[step].payload(), row, Columns);
-        words[step][row] =
+      for (int row = 0; row < 4; ++row) {
+        const uint32_t position = __shfl_sync(all_lanes, held[step].payload(), row, 4);
+        words[step].item[row] =
             __ldcg(reinterpret_cast<const uint32_t*>(stepped(from, position, source.stride)));
       }
     }
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
-      transpose_in_quads(words[step]);
-#pragma unroll
-      for (int c = 0; c < Columns; ++c)
-        values[step].item[c] = bit_cast<typename Fold::source>(words[step][c]);
+      transpose_in_quads(words[step].item);
+      values[step] = bit_cast<typename together::source>(words[step]);
     }
   }
 

@@ -96,10 +96,10 @@ void fold_unique(C& c, const addressing& a, const key_source& source, fold_targe
 template <device_call C, class Fold>
 void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fold> target) {
   const slot_reader& reader = keys.reader;
-  using owner = fold_in_turns<Fold, most_owned_columns>;
+  using owner = fold_in_turns<Fold, most_owned_columns<Fold>>;
   owner_share share;
-  if constexpr (has_word_elements<Fold>) {
-    if (a.columns() <= most_owned_columns && target.columns.rank == 1 && a.outer.size == 1 &&
+  if constexpr (rows_take_turns<Fold>) {
+    if (a.columns() <= most_owned_columns<Fold> && target.columns.rank == 1 && a.outer.size == 1 &&
         is_even(a.positions) && a.address_bits(row_geometry::in_dense) % 4 == 0)
       share = if_chosen(c, share_of_bins<owner>(c, a),
                         reader.size >= tuning::least_positions_to_own_rows);
@@ -113,7 +113,7 @@ void fold_rows(C& c, const addressing& a, const key_source& keys, fold_target<Fo
   keys.for_windows(c, a.slots.size, [&](int64_t start, const slot_reader& window) {
     target.first_slot = start;
     g.begin(window);
-    if constexpr (has_word_elements<Fold>) {
+    if constexpr (rows_take_turns<Fold>) {
       if (share.slots > 0)
         launch_owners(c, owner{target, share, g.after_pass(0), values_of<Fold>(a)});
     }

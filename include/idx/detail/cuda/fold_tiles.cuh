@@ -10,9 +10,7 @@ concept carries_values = !Fold::is_computed && std::has_single_bit(sizeof(typena
                          sizeof(typename Fold::source) <= 8 && sizeof(typename Fold::state) <= 16;
 
 template <class Fold>
-using carried_word =
-    std::conditional_t<sizeof(typename Fold::source) == 16, uint4,
-                       unsigned_of<greater<size_t>(sizeof(typename Fold::source), 4)>>;
+using carried_word = std::conditional_t<sizeof(typename Fold::source) <= 4, uint32_t, uint64_t>;
 
 template <class Fold>
 __device__ typename Fold::source carried_value(carried_word<Fold> word) {
