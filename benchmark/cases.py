@@ -30,6 +30,8 @@ EVERY = READS + WRITES + MASKED + OTHERS
 ADD = "index_add:sum"
 # One operation for each engine, and both kinds of scatter.
 CORE = ("index_select", ADD, "index_copy", "nonzero", "flip")
+# These take a functor, which Python cannot give.
+CPP_ONLY = ("index_add_generated_index", "index_add_generated_source", "index_reduce_own")
 
 
 @dataclass(frozen=True)
@@ -212,13 +214,17 @@ def groups() -> Series:
         "segment_reduce": {"rows": rows, "elements": ELEMENTS},
         "embedding_bag": wide,
         "embedding_backward": wide,
+        "embedding_bag_backward": wide,
         "group_argmax": narrow,
+        "group_argmin": odd,
         "group_softmax": narrow | odd,
+        "group_log_softmax": narrow,
         "group_logsumexp": narrow,
+        **{operation: {"rows-uniform": rows, "elements": ELEMENTS} for operation in CPP_ONLY},
     }
     few = Setting(1000, 512, (64,))
     for operation, each in settings.items():
-        reduction = "none" if operation in ("rebuild", "group_argmax") else "sum"
+        reduction = "none" if operation in ("rebuild", "group_argmax", "group_argmin") else "sum"
         for name, setting in [
             *((f"groups/{operation}/{label}", setting) for label, setting in each.items()),
             (f"small/{operation}/1000-rows", few),

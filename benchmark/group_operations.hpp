@@ -43,19 +43,60 @@ call bind_grouped(const Executor& e, const workload& w) {
   if (name == "embedding_bag") {
     return [=] { idx::embedding_bag_into(e, a.out, a.x, a.index, bags, idx::mean); };
   }
+  if (name == "embedding_bag_backward") {
+    return [=] { idx::embedding_bag_backward_into(e, a.out, a.x, a.index, bags, idx::sum); };
+  }
   if (name == "embedding_backward") {
     return [=] { idx::embedding_backward_into(e, a.out, a.x, a.index); };
   }
   if (name == "group_argmax") return [=] { idx::group_argmax_into(e, a.integer_out, a.x, 0, by); };
+  if (name == "group_argmin") return [=] { idx::group_argmin_into(e, a.integer_out, a.x, 0, by); };
+  if (name == "group_log_softmax")
+    return [=] { idx::group_log_softmax_into(e, a.out, a.x, 0, by); };
   if (name == "group_softmax") return [=] { idx::group_softmax_into(e, a.out, a.x, 0, by); };
   if (name == "group_logsumexp") return [=] { idx::group_logsumexp_into(e, a.out, a.x, 0, by); };
   return bind_prepared(e, w, edges);
 }
 
+struct hashed_slot {
+  std::uint64_t slots;
+  IDX_HOST_DEVICE std::int64_t operator()(std::int64_t position) const {
+    const std::uint64_t mixed = static_cast<std::uint64_t>(position) * 0x9e3779b97f4a7c15U;
+    return static_cast<std::int64_t>((mixed >> 32) * slots >> 32);
+  }
+};
+
+struct sawtooth {
+  IDX_HOST_DEVICE float operator()(std::int64_t position) const {
+    return static_cast<float>(position % 16);
+  }
+};
+
+struct larger {
+  IDX_HOST_DEVICE float operator()(float a, float b) const { return a < b ? b : a; }
+};
+
+template <class Executor>
+call bind_functor(const Executor& e, const workload& w) {
+  const arguments<float> a(w);
+  if (w.operation == "index_add_generated_index") {
+    const hashed_slot slot{static_cast<std::uint64_t>(a.x.extent(0))};
+    return [=] { idx::index_add(e, a.x, 0, idx::generate({a.source.extent(0)}, slot), a.source); };
+  }
+  if (w.operation == "index_add_generated_source") {
+    idx::dims shape = a.x.extents();
+    shape[0] = a.index.tensor().size();
+    return [=] { idx::index_add(e, a.x, 0, a.index, idx::generate(shape, sawtooth{})); };
+  }
+  if (w.operation != "index_reduce_own") return {};
+  return [=] { idx::index_reduce(e, a.x, 0, a.index, a.source, larger{}); };
+}
+
 template <class Executor>
 call bind_workload(const Executor& e, const workload& w) {
-  const call grouped = bind_grouped(e, w);
-  return grouped ? grouped : bind_operation(e, w);
+  if (const call grouped = bind_grouped(e, w)) return grouped;
+  if (const call with_functor = bind_functor(e, w)) return with_functor;
+  return bind_operation(e, w);
 }
 
 }  // namespace bench

@@ -43,17 +43,21 @@ def idx_call(case: Case, tensors: dict[str, Tensor], executor: Any) -> Call:
         case "embedding_bag":
             by = idx.by_starts(views["starts"])
             return partial(idx.embedding_bag, executor, x, index, by, idx.reduction.mean)
+        case "embedding_bag_backward":
+            by = idx.by_starts(views["starts"])
+            return partial(idx.embedding_bag_backward, executor, x, index, by, bound, total)
         case "embedding_backward":
             return partial(idx.embedding_backward, executor, x, index, bound)
     return partial(getattr(idx, case.operation), executor, x, 0, (index, bound))
 
 
 def _by_group(operation: str, x: Tensor, index: Tensor, groups: int) -> Tensor:
-    """PyTorch has none of these three, so they are composed."""
+    """PyTorch has none of these, so they are composed."""
     shape, column = (groups, *x.shape[1:]), (-1, *[1] * (x.dim() - 1))
     wide = index.view(column).expand_as(x)
-    top = x.new_full(shape, -math.inf).scatter_reduce_(0, wide, x, "amax")
-    if operation == "group_argmax":
+    start, extreme = (math.inf, "amin") if operation == "group_argmin" else (-math.inf, "amax")
+    top = x.new_full(shape, start).scatter_reduce_(0, wide, x, extreme)
+    if operation.startswith("group_arg"):
         positions = torch.arange(len(x), device=x.device).view(column)
         winners = torch.where(x == top[index], positions, len(x))
         return index.new_full(shape, -1).scatter_reduce_(
@@ -61,7 +65,10 @@ def _by_group(operation: str, x: Tensor, index: Tensor, groups: int) -> Tensor:
         )
     powers = (x - top[index]).exp_()
     totals = torch.zeros_like(top).scatter_add_(0, wide, powers)
-    return powers.div_(totals[index]) if operation == "group_softmax" else totals.log_().add_(top)
+    if operation == "group_softmax":
+        return powers.div_(totals[index])
+    sums = totals.log_().add_(top)
+    return sums if operation == "group_logsumexp" else x - sums[index]
 
 
 def torch_call(case: Case, tensors: dict[str, Tensor]) -> Call:
@@ -85,6 +92,10 @@ def torch_call(case: Case, tensors: dict[str, Tensor]) -> Call:
             return lambda: torch.segment_reduce(x, "sum", offsets=offsets)
         case "embedding_bag":
             return lambda: embedding_bag(index, x, starts, mode="mean")
+        case "embedding_bag_backward":
+            table = torch.zeros_like(x, requires_grad=True)
+            bags = embedding_bag(index, table, starts, mode="sum")
+            return lambda: torch.autograd.grad(bags, table, x, retain_graph=True)[0]
         case "embedding_backward":
             return partial(torch.ops.aten.embedding_dense_backward, x, index, bound, -1, False)
     return partial(_by_group, case.operation, x, index, bound)

@@ -131,17 +131,21 @@ def grouped_operands(operation: str, s: Setting) -> dict[str, Operand]:
     match operation:
         case "rebuild":
             return {"index": index}
-        case "index_add_grouped":
+        case "index_add_grouped" | "index_reduce_own":
             return _indexed("index_add", "sum", s)
+        case "index_add_generated_index":
+            return {"x": s.values(table, passes=2), "source": s.values(rows)}
+        case "index_add_generated_source":
+            return {"x": s.values(table, passes=2), "index": index}
         case "gather_reduce" | "gather_reduce_grouped":
             edges = {"second_index": replace(index, law="uniform"), "weights": s.values((s.count,))}
             return {"x": s.values(table), "index": index, **edges, "out": s.output(table)}
         case "segment_reduce":
             return {"x": s.values(rows), "starts": starts, "out": s.output(table)}
-        case "embedding_bag":
+        case "embedding_bag" | "embedding_bag_backward":
             return {"x": s.values(table), "index": index, "starts": starts, "out": s.output(table)}
-    shape = rows if operation == "group_softmax" else table
-    out = s.output(shape, "int64" if operation == "group_argmax" else None)
+    shape = rows if operation.endswith("softmax") else table
+    out = s.output(shape, "int64" if operation.startswith("group_arg") else None)
     return {"x": s.values(rows), "index": index, "out": out}
 
 

@@ -20,7 +20,7 @@ from pathlib import Path
 import idx
 import torch
 
-from cases import CASES, Case
+from cases import CASES, CPP_ONLY, Case
 from spellings import Call, idx_call, numpy_call, torch_call
 from tensors import make_tensor
 
@@ -159,7 +159,8 @@ def main() -> None:
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every row here")
     parser.add_argument("--worst", type=int, default=40, help="how many ratios to list at the end")
     options = parser.parse_args()
-    cases = [case for case in CASES if re.search(options.only, case.name)]
+    in_python = (case for case in CASES if case.operation not in CPP_ONLY)
+    cases = [case for case in in_python if re.search(options.only, case.name)]
     if not cases:
         parser.error(f"no case matches {options.only}")
     if options.device == "cuda" and not has_gpu:

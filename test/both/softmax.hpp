@@ -112,6 +112,15 @@ SPACE_TEST("long groups find a top that is negative, zero, infinite or NaN", "[s
   }
 }
 
+SPACE_TEST("a softmax of very wide rows has the same bits", "[softmax][.stress]") {
+  const integers shape{260, 200'001};
+  const integers index(shape[0], 0);
+  const auto values = numbers<double>(size_of(shape));
+  const softmax_reference<double> expected{values, {1, shape[1]}, 0, index};
+  CHECK_BITS(idx::group_softmax(e, tensor<double>{shape, values}, 0, {indices(index), 1}),
+             expected.softmax);
+}
+
 SPACE_TEST("softmax takes any dim and layout, and may overwrite its input", "[softmax]") {
   const auto offsets = uneven_offsets(9, 700, 3);
   const auto given = indices(offsets);

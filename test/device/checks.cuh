@@ -38,4 +38,17 @@ SPACE_TEST("no block writes before every index is checked", "[checks][errors]") 
   });
 }
 
+SPACE_TEST("checks go on working when a stream's epochs wrap", "[checks][large]") {
+  constexpr int64_t size = 12'289;
+  constexpr int calls = idx::detail::gpu::gate::last_epoch + 1000;
+  const auto x = zeros<float>({size});
+  const auto index = indices(permutation(size));
+  const auto ones = vector_of<float>(list<float>(size, 1));
+  idx::status status;
+  for (int call = 0; call < calls; ++call)
+    idx::index_add(e.relaxed().async(status), x, 0, index, ones);
+  CHECK_BITS(x, list<float>(size, calls));
+  CHECK_NOTHROW(status.rethrow());
+}
+
 }  // namespace test::checks

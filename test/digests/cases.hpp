@@ -45,7 +45,7 @@ struct shape {
 
   [[nodiscard]] integers destination() const { return {batches, slots, width}; }
   [[nodiscard]] integers source() const { return {batches, count, width}; }
-  [[nodiscard]] bool is_large() const { return batches * count * width > 500'000; }
+  [[nodiscard]] bool is_large() const { return batches * (count + slots) * width > 500'000; }
 };
 
 // No index here is Zipf's, which would depend on the platform's `pow`.
@@ -56,9 +56,12 @@ inline constexpr std::array shapes{
     shape{"hot", 1, 74'000, 8, 1, spread::hot},  // over 65,536 go to one element
     shape{"inner", 23, 700, 2, 1, spread::uniform}, shape{"thin", 1, 13'000, 1500, 3, spread::hot},
     shape{"rows", 1, 900, 9, 64, spread::hot}, shape{"odd", 1, 200, 150, 77, spread::padded},
-    // These have work for 64 threads.
+    shape{"wide", 1, 300, 2, 225, spread::hot},
+    // These have work for 64 threads, or reach the GPU's strategies for large calls.
     shape{"long", 1, 600'000, 100'001, 1, spread::hot},
-    shape{"tall", 1, 74'000, 3001, 56, spread::hot}};
+    shape{"tall", 1, 74'000, 3001, 56, spread::hot},
+    shape{"spread", 1, 300'000, 330'001, 1, spread::uniform},
+    shape{"ascending", 1, 1'050'000, 3001, 1, spread::sorted}};
 
 struct operands {
   integers index;

@@ -41,7 +41,12 @@ inline conditions on_each_route(const space& e) {
 
 #ifdef __CUDACC__
 
-inline conditions usual_conditions() { return on_each_route(space{}); }
+inline conditions usual_conditions() {
+  auto list = on_each_route(space{});
+  list.push_back(
+      {"in chunks", space{}.with([](auto& settings) { settings.most_sorted = 25'001; })});
+  return list;
+}
 inline conditions all_conditions() { return usual_conditions(); }
 
 #else

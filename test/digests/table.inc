@@ -1,188 +1,188 @@
 // Written by ./dev digests. "-self" leaves the old value out.
 R"(
-                        small     many   sorted      hot    inner     thin     rows      odd     long     tall
-bool/assign          794851f7 120ef335 fd165c0c f19a2262 4dd0c1b8 506342cd d68004fc e15dc171        -        -
-bool/sum             6262c066 6a60fb31 58ceb3c1 3247936a c2c78e2e 2d4dfb10 0d42d5de b72c76b6        -        -
-bool/sum-self        8a3a4088 ef1415e8 58ceb3c1 3247936a c2c78e2e 18685146 c8fff291 1a019cdf        -        -
-bool/prod            27142ede 89058096 581ac4d5 9e5651b0 913e1919 3fde1774 fb60fbd4 4fd474c1        -        -
-bool/prod-self       aca922ec 4549e9c5 581ac4d5 9e5651b0 913e1919 75b7e442 fb60fbd4 623e653d        -        -
-bool/amax            6262c066 6a60fb31 58ceb3c1 3247936a c2c78e2e 2d4dfb10 0d42d5de b72c76b6        -        -
-bool/amax-self       8a3a4088 ef1415e8 58ceb3c1 3247936a c2c78e2e 18685146 c8fff291 1a019cdf        -        -
-bool/amin            27142ede 89058096 581ac4d5 9e5651b0 913e1919 3fde1774 fb60fbd4 4fd474c1        -        -
-bool/amin-self       aca922ec 4549e9c5 581ac4d5 9e5651b0 913e1919 75b7e442 fb60fbd4 623e653d        -        -
-int8/assign          ae52b97b 9327846a d134193c ceb309a3 057ca893 2fc6be4e a074e0ad 3d4da79c        -        -
-int8/sum             a42f1ad1 d9944721 33acb989 0c1ccc6d 32fffe73 8f5f031c a33150d8 1c02847d        -        -
-int8/sum-self        6c5092a0 18557e62 593af239 79348cbf 6883da8a 4d004d68 9a3cbffd 00d69100        -        -
-int8/prod            6138c4f5 86df799d e0e4549a 7abead78 2286fa89 373cc962 9facc0d0 f83f50f2        -        -
-int8/prod-self       ec3384ca 23dcfdf9 3ed9c00d 599a48b9 def954d9 f259a7b7 b543e5b7 16890827        -        -
-int8/mean            c2f65232 8bdbf955 b0bd854d b6fd4af3 a2f1a6b1 ac769aca 97bca3aa 4bda09b2        -        -
-int8/mean-self       220b2c01 9a16f92c 5d4dd589 2c291b09 394e7d8e a94c5171 fb14779b 0bbded67        -        -
-int8/amax            3fb920af 9107a98e 433ccba7 722504a0 094a7fea 9b97216f cc42868d e5e399b8        -        -
-int8/amax-self       72597b5f 83ac28ea 46be71bb 722504a0 094a7fea d9ba5750 b5eef784 4d552c3a        -        -
-int8/amin            4bca6a12 ef0e2a79 3454aee4 bfcb3309 ef469d49 cd289d93 e8fc8acf 8b9e7080        -        -
-int8/amin-self       e647ca32 7dee1900 3454aee4 bfcb3309 ef469d49 946aa427 07e76ebb a9c96b9e        -        -
-int8/alpha           eba24784 f0c93d0b 199ce0b6 02611e1c 08670061 6d42ec1e 11a03887 11a97a78        -        -
-uint8/assign         37b96ddf 178f2e00 1d4e5f9f ceb309a3 1723e901 e875ce2e 27294de2 72bc5cd2        -        -
-uint8/sum            527e4282 7fa27ec7 4605e67c 0aa2ce86 7da6ac9b 1a710684 dfc27683 8f7bc9c0        -        -
-uint8/sum-self       7c4ba953 3485a8c2 842495fa 5a798de9 cc8cedf3 95ef0ccc d1cc2b80 87d7f657        -        -
-uint8/prod           61f03083 502d280f f44955ec 8b6ca065 2a31889f 75ce2354 490f0f10 485d40af        -        -
-uint8/prod-self      78b11df0 9281ad05 d136e714 599a48b9 7f6ebce1 f05209c1 d4b278de 007c670f        -        -
-uint8/mean           75748667 a2a4f7b8 bb586c4e f8eb3aa3 af66a231 50e58cf8 ad5e83e9 b0aaa176        -        -
-uint8/mean-self      fe1a18b9 3f3919ad f447d7b4 0fe99396 0ecee82a fecd41fe 463a6bce 06f12727        -        -
-uint8/amax           d8fea3e2 585e5f51 0b0cd7a7 a5a42221 f0ce0437 8c2ec6a4 f45f10b7 6a4fab91        -        -
-uint8/amax-self      c1db37b8 f51479c5 0b0cd7a7 a5a42221 f0ce0437 2f5b1ae3 c8aa89fb 40dfbe2e        -        -
-uint8/amin           17eae41d 65186b32 0d449799 9e5651b0 65c7c0fb ea92bb18 348701e6 8d7a5fbb        -        -
-uint8/amin-self      5207a550 e55093d3 131f951e 9e5651b0 65973366 616e6c75 c03cabdf ff880954        -        -
-uint8/alpha          8be67b9d 5ce2e891 2e16110f 82de2c6d 860683f8 d8305ba5 7414b232 3247d766        -        -
-int16/assign         dd8401fc 903e478c 0a8efeaa 68889425 43686f0d 794cdc12 344655ec e41e467a        -        -
-int16/sum            137515d1 51ad3f3b bb6be9d1 6bb16161 e5f8f1c4 7c2ea41f fe914041 a704f994        -        -
-int16/sum-self       523b9dd5 68e6b3d1 2449cea7 3c47aad7 17017c03 7157f4e5 1ba98a62 f09cbcb4        -        -
-int16/prod           fc697955 c747b69a 4be4d717 f06e4a7b 4a79a605 60ab9067 4bfb8b51 f47b8871        -        -
-int16/prod-self      c31fd23c b712bf39 9c2870c8 f37c4063 502490e3 359b240c b73c6025 75ac143f        -        -
-int16/mean           e38fef17 a924b654 f58ec7ea c0ad2821 3024fb6c 2f677406 895090ae 957ab8ea        -        -
-int16/mean-self      8c680648 96f6e059 cf2f87b7 f32402c9 d6206938 5f4cf3bb bdb1e312 9d567488        -        -
-int16/amax           5e918638 45c880e3 8b34f047 c4919900 2361fa07 86cff949 a93a8c6b 47a37de8        -        -
-int16/amax-self      e5f1acaa 94193c51 1cb87051 0d0392c6 2361fa07 ef39bd1b 1e8e5c66 637c355d        -        -
-int16/amin           705e40d5 86dc6799 4ff390cb ed747223 2b0cb99f 9e48a471 b1ae0b24 3adc3397        -        -
-int16/amin-self      30cccb68 ee2215ba 4ff390cb ed747223 a527ec81 9252e470 20d94326 c45c048a        -        -
-int16/alpha          51d6ffb5 d6db13ad 4699e70f 87deac51 77540955 9e911d3e d6eae80f 8abe029d        -        -
-uint16/assign        cfa7b618 010296dd 4cfa4ec7 68889425 9e628e17 e3027733 cd9af465 52057592        -        -
-uint16/sum           3d478df2 14562e6d f8ca4b89 6b4c25a3 07bd86d7 98737aa8 a4448bb0 ec225498        -        -
-uint16/sum-self      6c167b94 e92f5832 62c3b8fb 46df50bc 0f144818 2da4ed01 df99f74c c8da98c0        -        -
-uint16/prod          d0d6fcbd c695b78f 2f418d9f b99c1ad5 f3978f1f d04950ca 76c44f78 11544c5b        -        -
-uint16/prod-self     a99b40f1 53b7738c f9a80934 f37c4063 cf17adac c724a924 e9398c69 7088df00        -        -
-uint16/mean          77fc3263 6494598a adc9517c f9482b94 6338edb8 1a79bce2 d60dab4f 05da9cbf        -        -
-uint16/mean-self     ed5cbc7c 7e01b1b8 5dbbfe08 a06622d5 46190b2f 218a13c4 efc26b03 876ce5ad        -        -
-uint16/amax          fed0627f a5f8fdd3 27354581 45e34113 8b3e4242 4c8b873f 34dcdcf6 cee91902        -        -
-uint16/amax-self     ee377055 76dd09fc 1cd4ea27 a867b8e3 8b3e4242 edab14ce ac9c6afc da90ce49        -        -
-uint16/amin          2b980860 a7ebd8a7 352db3c1 3e66f32a 8cb51009 dae5a376 0833ec04 24590f23        -        -
-uint16/amin-self     c0d6f0c9 fc4de08e 21976ec6 3e66f32a c6233f92 add9ab32 37f76fe0 20ef593e        -        -
-uint16/alpha         d0670465 7e834e6f 3a815e7f 0365d9d9 0687d831 4cd24e7e dd95962b c38c1e5c        -        -
-int32/assign         280d0cb6 576a5d31 766321d7 3e128fbe c76880e5 e2b56914 81818117 fd6485b7        -        -
-int32/sum            9f54ba0b d5fabe9c f0588c3e 8b513c08 db6641e2 992cffe3 26522614 838c9796        -        -
-int32/sum-self       1ba36371 9b5e06fe eea31a79 dcbaacbf 90719381 5416d57c 24b88d28 c6712503        -        -
-int32/prod           5cc17263 f6a65654 0458063f b9e6cf13 1b4b4f4c 51c16bf7 177ff2b5 72d1b2f5        -        -
-int32/prod-self      bc225e3a 7ae2ea70 9a94cd1f 67eee68d 44fdeb6c dc69d5fa a1e1ec55 56542324        -        -
-int32/mean           fc97bb0f cbb12b2a 04dcaad0 0169bb03 21c758fe 3afa7e6e 7a85b9ae c1426a51        -        -
-int32/mean-self      78c4bc30 32e88a38 c6d18512 ab447c1a c4200a8c ce4ea44c 3ec7802e 38ee0d32        -        -
-int32/amax           54d61cb6 565e86e7 39a0df79 456b6c7f 9ab65bea f07c2432 ac93f6b1 f125a286        -        -
-int32/amax-self      53172263 e1c8e599 44fedf14 333b965d 9ab65bea 0e751364 06e3129e 524da9dd        -        -
-int32/amin           9aea34ae 8b30eb71 1e41355e fab2defd 0dbc3222 c7fe4222 cb045634 48b60fe8        -        -
-int32/amin-self      d4c06e5b 330c7a9c 1e41355e fab2defd 3a4eb982 91b84993 fa927885 31c58c73        -        -
-int32/alpha          fa89fa92 d88e30e7 c321ee04 dae6104b 31a67d08 6c36d4d4 6c4efbc4 30c8c7fa        -        -
-uint32/assign        db67fe58 f175763c 1e7634dc 3e128fbe bb91ec54 e8d180b1 e6bb8299 6e8eb6a5        -        -
-uint32/sum           874115e1 15978f40 000c4355 3d2b1f37 2e0115f4 384c10fb 03e55906 7bf31752        -        -
-uint32/sum-self      637717c2 95d4d8db f220c519 e02e56ab 4466d2c7 0aeb6622 2e76691e 4e277fce        -        -
-uint32/prod          85d71554 bd832ceb f4032c21 4cb2c8fe 20e6d040 064b65a9 225303c9 5b0f5c01        -        -
-uint32/prod-self     62cea1db 5bbe453b 32197e3d 67eee68d 3257b21a c1f8ea73 3b9e50ae 17bf3000        -        -
-uint32/mean          5dd426a1 329089c2 77893548 93b03e7b f690e16a cd2ab34c a8af907f ed4e9471        -        -
-uint32/mean-self     86728ef8 f2a4773e d0755b88 84f6e8bf 83c6c157 abda158a a94982c0 576be0a1        -        -
-uint32/amax          ff365224 ed792fb6 eebf28c9 fa241abc 457ef537 eeb9a199 d38d410f 3d605f97        -        -
-uint32/amax-self     9e98f67d bf0b8da9 5fe0df82 a8136002 457ef537 a7e82f28 bb7d3aea a97d5494        -        -
-uint32/amin          451218a5 b17816eb 14fe4d81 ea633dc8 6eb274bc 914d32f2 de65aa0e fd927eaf        -        -
-uint32/amin-self     cefb20d3 c1eff790 94792650 ea633dc8 5d9b592d b4247af1 b80ee7d8 575ab1b7        -        -
-uint32/alpha         333f6031 60ceb1c0 a3061435 0997b509 ad611b3e 4b968a37 c8e50c83 d544d3b3        -        -
-int64/assign         8d0949bb 14d4a899 c03f8cde 60919d98 fd63d76e 275f4748 9a3da587 f89407bc        -        -
-int64/sum            4c601ee7 08a28f80 88784624 2ff8f371 36e55315 c3699439 a8c52912 9f839206        -        -
-int64/sum-self       7fc6aa00 49391116 e898d1e6 9386f7b2 c43c2b1e 5f8860be 132c2a65 ffa24d80        -        -
-int64/prod           fbdbfd94 e4098bbf afbea643 50e6e0f5 9348136d 62f6ecbc 3a67674f 0902dc2d        -        -
-int64/prod-self      0123a2a5 c53d1742 3307630b 88da5420 cbadf9e0 93fa6389 8d116a6b 440278b4        -        -
-int64/mean           0fff4d12 33e00be3 92eb7d02 7e0f7a85 1594fe10 f9edddd8 f8446ce9 16285786        -        -
-int64/mean-self      28cbb6be 252d353a 08328233 79d21e12 af5b4647 55258b00 dc682ebe 83d87726        -        -
-int64/amax           23a1a7a9 0d320b34 f3d865ea 0c3b2e3f 9ff02908 3ead0f21 15c2b8f5 669e1b10        -        -
-int64/amax-self      127d8cd6 731a1eb7 5e980059 f8c363e4 9ff02908 b5b1a7c8 6ef0c4de b106b6ec        -        -
-int64/amin           8b31d36e 50a6c1cf 4a43480d d4b566c9 819cb5ec a8accd26 96329283 7dcef4f5        -        -
-int64/amin-self      2c6af57a 63057092 4a43480d d4b566c9 0570db7d db4154b8 ccf73fba 8e27969e        -        -
-int64/alpha          5adf1c40 4f930eed 72bbd3db 031552d5 7b635d13 6af22a76 46c07fee c6d4f5c5        -        -
-uint64/assign        a86c24bb 92a819dc e79368a8 60919d98 027427ce e491cf2c 5e2eb823 3f7fa8f4        -        -
-uint64/sum           73cb8582 218052b7 fb80c747 b4602454 e0f1f800 ee83eca7 432377a3 6c352f44        -        -
-uint64/sum-self      4d135253 8f256e62 8558af07 c0ccea87 3c9eb831 c7c6d5b5 04e89a34 8b7a1b61        -        -
-uint64/prod          a7985ee6 e4ef2948 7a099db8 ba39c0c8 62dee673 311483a8 fb7ed806 1c4176a5        -        -
-uint64/prod-self     86a11c90 410085a4 fba49f8b 88da5420 07b8488e 3b47f523 f2f6bcaa c423f46c        -        -
-uint64/mean          fcc53ed7 4c6664f5 6d08cb89 a113cbdd c106dbcf 13028c3f 2181fd44 dd5fa200        -        -
-uint64/mean-self     7f5bf52e 9b51fafc 44b040fd 9b9dd705 c35f3463 4d382b73 ea5f76bf aff26f11        -        -
-uint64/amax          93633a27 5791ffce 8cc7de92 bc59153a 02fb4c59 325e7412 95289cac 31e9ede1        -        -
-uint64/amax-self     3b817e3d e565194a bf1e0085 de075737 02fb4c59 b627961e 8f29638c a594abcd        -        -
-uint64/amin          bb9bf0db ce68d303 ed103fc8 355d2036 7c4e65ba 0ed0169f 16f605ac 70400a66        -        -
-uint64/amin-self     0e2234ce c29e5f18 70f632ca 355d2036 4642e578 b33c769a b350d5b9 a5239dd8        -        -
-uint64/alpha         1591724a 1ccaf56b ea204a5e 1ee58773 b69f92b3 a0c3c7f1 0d41b1dd 762ae91e        -        -
-half/assign          146ae3ae af1917ee e73056bb babc6e3e b258e4a0 b38e0e80 e2764d58 7fe43bdf        -        -
-half/sum             bc34df00 1697d048 5a0f923a 99cca399 e4b51026 1e3e6716 e32ba8a7 e7e60af5        -        -
-half/sum-self        9264ae6c 8a97d707 64a91ef7 79b951c1 38e097f5 5f856334 60b6ea29 eab7cce8        -        -
-half/prod            5631f119 e7d91a13 eed5dee8 bd1c5d08 63cb8634 53aa8c37 5f8a4063 ff3285df        -        -
-half/prod-self       7bac9df6 530bc3b0 8fd39163 02c36c08 400dd327 dab13932 142fb92d 1b470a91        -        -
-half/mean            fc299139 c8a82283 44bf861e a8cde78c 7dc66283 40692a28 5189dd09 1ab26f85        -        -
-half/mean-self       fc00c29f aea4af31 9a930387 cf43a6ef 8d9e8320 a9281e2b 53446719 e38b5f28        -        -
-half/amax            68f1f75c 32e1b70e cb14d492 aa491f3f 743e7bb1 460fdaab 3ffa69a4 6a8ed527        -        -
-half/amax-self       df2d0e92 89a9c989 3219b6e0 5cf90059 e325ba94 dec12698 a3aad086 1fd10e5b        -        -
-half/amin            25cc044c 25c51145 27a7bfb4 225cc149 9879339a ff18da31 1f7d359c 002cf6ed        -        -
-half/amin-self       99b54843 96c8a3bb 803ff511 8db6c047 7aaef056 fc983fcc 35f3cf54 17f68cae        -        -
-half/alpha           121144b7 7cda37b0 0a92d8d4 5c9643d1 89ff0ea7 ceb75581 ae635e6d 701ebe5b        -        -
-bfloat16/assign      a2329b22 a8419083 62efb7d1 1d8bf957 b20b4a46 e02a12be 7f5ee5dc ca1a403c        -        -
-bfloat16/sum         7f6c2a09 c8dd705b c470fc52 0685dd6f aecdd7e2 1e1c7b04 cf74ab05 41cae54d        -        -
-bfloat16/sum-self    876f243a 314b73eb 6a4e1c66 48361f5f 72fd092f ab47e9ca f0c27698 07b2e8ad        -        -
-bfloat16/prod        e08e0af6 eb8c972e 10d5b76a 62e98db8 b1f795ac 60586829 1792de6a 94a4768c        -        -
-bfloat16/prod-self   7c073ee7 f7bc9eaa e33f0df0 2a41e83a 8c6845b4 49408bdc e1a370ef 94677e72        -        -
-bfloat16/mean        102f0ba3 2491daaa 14bb16c6 83d33e48 62145613 e430fa0c 0d4590ef ba41a6d3        -        -
-bfloat16/mean-self   abf9fd2a fbe2edc9 87b66f7b 800a88bf bc313cf6 6fa40d46 d03b7085 cd020a8e 3ab49222 f8d415cd
-bfloat16/amax        8676f3f7 4d25c46b 82c3e5b7 c80396b6 27dd32b7 5c79fc3f e76e34c0 66c91471        -        -
-bfloat16/amax-self   227b9a3f 96367259 59e7f729 340e041a 03953de3 cd7507dc ffeba5d4 c80caa12        -        -
-bfloat16/amin        de64b870 3caa6bc0 0cab1a82 aa563d5d ad4599b1 9d217243 a6b28100 33ae4551        -        -
-bfloat16/amin-self   9d7fc32c e81d3413 3f658d7f d6303b76 bd88c536 c7d7ff0c ebed177d a9accc2a        -        -
-bfloat16/alpha       f928ffc8 53a0e4fa 1ade56d2 52ccc308 f40ee55c fb7c402e 8f33e465 bd28a242        -        -
-bfloat16/softmax     1ad8826f c42908b6 583418b8 327695d5 2644382e a24cb0ea ae2a4813 76863127        -        -
-float/assign         ab3facfc 7d41bd39 0220dfba 78e7221c 8d2c30c2 ee70ce0a 08acf906 00bd1b54 4806e94b 078864ea
-float/sum            e9440530 49683b39 7d3b4a1f 2f283106 6ade6bd4 f08bde63 bab193c8 07c37df6 e500309b b511fc90
-float/sum-self       54abde2c dab007a9 59bde912 b2562b53 7e712747 9c53ce56 f7e50de1 6c5ecd7d        -        -
-float/prod           9c6b2785 54e22eea 0e9412a3 0a4a95e9 0f5607ff 39539a6c b2460338 2e4a1e3a        -        -
-float/prod-self      d3563b04 7b6b9472 a9b1d443 cb0ff24b eee27ac9 6113a993 4ffebdc9 adec816c        -        -
-float/mean           90dc8f34 8514e372 49bb3be1 2c1c2d64 3e42b8ad bf8cf5c2 695ca422 c8c284b0        -        -
-float/mean-self      e00ba7b6 73d2d0b2 5f92dbf1 3d610b55 244780f3 40dd973b bf828651 88a21ba5        -        -
-float/amax           436b8ee2 8fd4e0f7 f0cab9ec 95568ce8 b8378858 bcb18658 2f499981 4d6f53b1        -        -
-float/amax-self      ec34e2a7 0dee3f0d 286e5f37 744adc7e b8378858 2a84e407 c9c826d9 fa293d13        -        -
-float/amin           7061a157 b69ed5da 941abf4e 6bafb1a5 16fe536f ff6e678c 869c7376 08bd2314        -        -
-float/amin-self      80e4a58a 0c3e4b0d 98f61900 6bafb1a5 19c4e6fb 79e871ca 59cdd0f2 fdcb4af1        -        -
-float/alpha          c8dba57c e9c733d1 54867a2b d9f5a000 18448845 2aa89f83 b3629330 f91114f7        -        -
-float/gather         808523dc 60afa16b 70d8e408 10f6e1d2        - 63eb148e b73d8674 214cbba0 1d608692 29e8930e
-float/log_softmax    44aba779 b377d1c3 0b61ebe3 7f56136e 5a078ce6 1572baee 44eafe3e 64bb6e83        -        -
-float/softmax        079547d3 2a83d7c8 bfa6af6d edafe267 8bbb4268 9b44d166 b2a8d03c f34b97ac        -        -
-float/logsumexp      9d6e7042 ac738143 06a582d3 1835d990 a335e34a 46a7546f b8e77832 690fbdb0        -        -
-double/assign        49384633 7e532fb7 de3e692f 1f86fd7c 32c622b7 6b4120ef 22dab16a 85dd405c        -        -
-double/sum           95be6f27 f0106b97 dfaf7e7c fdfae8cd 385e40ce 489a8167 42133be2 6d669b88        -        -
-double/sum-self      bd2e1d16 8642db84 5eb7770d 0a3afe95 95aecf58 c3923a64 9315d68b 7c0efca3        -        -
-double/prod          ee74bb38 eb124acf deff5a22 54bccf40 dd574e15 e80f3ab7 1fd98b75 837f7a17        -        -
-double/prod-self     c68c39b1 3fc5ed6e 138edba5 722beab4 7584b736 846563f8 ef3d96ac ef05e9fb        -        -
-double/mean          38d39435 08e4a44f 3f76c451 3d22bc8a 4a74cccd 08cb2a28 03d45532 1448e5f5        -        -
-double/mean-self     a9544968 4c1e1fa0 4f4c55e0 9e6bb2ac df0dd23a add031ef ecd7a1e4 954e693e        -        -
-double/amax          8e4bcd3c 06cb45ef ad4e6e69 e9b6ff45 918736f7 b0b73ac0 98382e86 89dd1879        -        -
-double/amax-self     0be3f052 2c01424e 16c5bb21 ff07346b 918736f7 df3b9710 4633ce93 d7bedc56        -        -
-double/amin          451d4e8b 20144d37 e9b7de3a c61532bc e05cf375 9f4b9ca5 cccb6e39 9809a731        -        -
-double/amin-self     0e208ce1 eac3741c 1603f27f c61532bc baf794ea 5fb90cd1 5284db6d d2d73759        -        -
-double/alpha         91db25d6 99aaa130 65b0d29f 4a814305 b4ffd68c ac59dac9 7c45fea4 dbdd3ccf        -        -
-double/softmax       e5c97a2a 4392424a 2986ad11 69a387d8 d61714cb 0c66b9fd d113c357 bc37a679        -        -
-double/logsumexp     0fd4d765 0cd02231 101799b3 11bde909 2337b3e9 2e2680ab cdc52611 cbbe5d08        -        -
-complex64/assign     cd85aef4 d17eacd8 6cdc680b cbd19db4 b90a45bc cf7861cf d24a200f 13b00ab5        -        -
-complex64/sum        df1cc2d7 8ae9f159 1ada57a5 0b169318 e47e2723 ab58556e a1e9bbd0 d0f8db37        -        -
-complex64/sum-self   bbcf693c e00a9721 d59499ff 64f4b48f 117cd615 99dc332f 32606abe a3767012        -        -
-complex64/prod       758acecb 671a80bf eec968cf 1874439e 417ff76c 9485099b 9093df3f e5bc277c        -        -
-complex64/prod-self  636d9c2d 597d0687 923fc8bd 47cc2457 1f8b96e8 b7115ee7 5cca921e 3022b646        -        -
-complex64/mean       1c8ded36 99f55781 f94e5247 bfdc5edf 62069c37 886b513c fab7bd86 08390075        -        -
-complex64/mean-self  3990b899 2a605c9b 91f6482e ddca4adb 7063be04 0a7fe253 6dbca1e9 7f485561        -        -
-complex64/amax       a7f960c9 f3957e60 38cecc8a d72e947b cc356b8d c513738a 8a56104b 84015bcb        -        -
-complex64/amax-self  b1ef2d91 2c343fec a43852f9 e3c9bd05 cc356b8d 44664417 4caea101 884b2bdf        -        -
-complex64/amin       6f16c85f e9890281 965dd652 ef1a31ae 55be402a f30f558c 263c01ea 3bc82771        -        -
-complex64/amin-self  aa235e99 89a50440 39014247 cc246c33 55be402a 34191c40 5c4cb05b 6a5b3c48        -        -
-complex64/alpha      c4cf8cec 0c732a76 d7fff2f6 6607a43b b30d80b4 6d4ced1c 14e118e1 e34153ab        -        -
-complex128/assign    7503cad7 26e014f1 88560c7e b413ec0c 27a4d011 e4345047 73c0feb6 3341232f        -        -
-complex128/sum       fb17019a 83a80754 34c9cbad 1b33b445 197bc50b 7262b7a7 8e155efd c8a905d9        -        -
-complex128/sum-self  63f289b1 69eca496 08ac1e55 781faddf a2c59fb1 9a451398 aeb834bf 1067c185        -        -
-complex128/prod      464dc6b2 0d21e637 777958df 15223ec7 91ee5934 be27aa66 71031469 be42597f        -        -
-complex128/prod-self 6585b755 4d6c6722 2ae78c19 148a6a46 5ea2117f 07cebb5c ff39dd06 8523ca28        -        -
-complex128/mean      e74207fe f28ebf38 a1f7c548 cb2c25ed 29b9f4dd 1d4be80e fbd2315e e0aff0c6        -        -
-complex128/mean-self e72f907a b216db70 949e154b 0a83f818 9d6431e9 9f303e2a 8d80cb7a 52bee123        -        -
-complex128/amax      6a9b4c17 65409b2d 561573fe 2bb36703 2736e74d 638377d0 c418621a 259f4651        -        -
-complex128/amax-self 70d4ef9c d7b382ad 076c6aec b645bd28 2736e74d 8aac5f65 a39ecf02 3e1b7019        -        -
-complex128/amin      450c9359 998afbf0 67f7dd9c a30c1a5b 54876410 be4aee08 690a99b7 1f441a9a        -        -
-complex128/amin-self 21b28ca6 f141fe2d ad447c50 881beec5 54876410 b2bbbeea 2c2ec5b5 7693d36e        -        -
-complex128/alpha     493b36cd aa6a98e8 5aa055a9 16aaba64 d2f9bfe1 43aaacd1 c764fbd7 72cbd4a8        -        -
+                        small     many   sorted      hot    inner     thin     rows      odd     wide     long     tall   spreadascending
+bool/assign          794851f7 120ef335 fd165c0c f19a2262 4dd0c1b8 506342cd d68004fc e15dc171 483fe6e6        -        -        -        -
+bool/sum             6262c066 6a60fb31 58ceb3c1 3247936a c2c78e2e 2d4dfb10 0d42d5de b72c76b6 6fe0e0ad        -        -        -        -
+bool/sum-self        8a3a4088 ef1415e8 58ceb3c1 3247936a c2c78e2e 18685146 c8fff291 1a019cdf 6fe0e0ad        -        -        -        -
+bool/prod            27142ede 89058096 581ac4d5 9e5651b0 913e1919 3fde1774 fb60fbd4 4fd474c1 a2799bf3        -        -        -        -
+bool/prod-self       aca922ec 4549e9c5 581ac4d5 9e5651b0 913e1919 75b7e442 fb60fbd4 623e653d a2799bf3        -        -        -        -
+bool/amax            6262c066 6a60fb31 58ceb3c1 3247936a c2c78e2e 2d4dfb10 0d42d5de b72c76b6 6fe0e0ad        -        -        -        -
+bool/amax-self       8a3a4088 ef1415e8 58ceb3c1 3247936a c2c78e2e 18685146 c8fff291 1a019cdf 6fe0e0ad        -        -        -        -
+bool/amin            27142ede 89058096 581ac4d5 9e5651b0 913e1919 3fde1774 fb60fbd4 4fd474c1 a2799bf3        -        -        -        -
+bool/amin-self       aca922ec 4549e9c5 581ac4d5 9e5651b0 913e1919 75b7e442 fb60fbd4 623e653d a2799bf3        -        -        -        -
+int8/assign          ae52b97b 9327846a d134193c ceb309a3 057ca893 2fc6be4e a074e0ad 3d4da79c 310f507c        -        -        -        -
+int8/sum             a42f1ad1 d9944721 33acb989 0c1ccc6d 32fffe73 8f5f031c a33150d8 1c02847d 54296b34        -        -        -        -
+int8/sum-self        6c5092a0 18557e62 593af239 79348cbf 6883da8a 4d004d68 9a3cbffd 00d69100 48a74d4b        -        -        -        -
+int8/prod            6138c4f5 86df799d e0e4549a 7abead78 2286fa89 373cc962 9facc0d0 f83f50f2 044a7f13        -        -        -        -
+int8/prod-self       ec3384ca 23dcfdf9 3ed9c00d 599a48b9 def954d9 f259a7b7 b543e5b7 16890827 46d580a4        -        -        -        -
+int8/mean            c2f65232 8bdbf955 b0bd854d b6fd4af3 a2f1a6b1 ac769aca 97bca3aa 4bda09b2 97dfbb27        -        -        -        -
+int8/mean-self       220b2c01 9a16f92c 5d4dd589 2c291b09 394e7d8e a94c5171 fb14779b 0bbded67 8e13050e        -        -        -        -
+int8/amax            3fb920af 9107a98e 433ccba7 722504a0 094a7fea 9b97216f cc42868d e5e399b8 525be1aa        -        -        -        -
+int8/amax-self       72597b5f 83ac28ea 46be71bb 722504a0 094a7fea d9ba5750 b5eef784 4d552c3a 3939725c        -        -        -        -
+int8/amin            4bca6a12 ef0e2a79 3454aee4 bfcb3309 ef469d49 cd289d93 e8fc8acf 8b9e7080 c51628ca        -        -        -        -
+int8/amin-self       e647ca32 7dee1900 3454aee4 bfcb3309 ef469d49 946aa427 07e76ebb a9c96b9e fa8bfaaa        -        -        -        -
+int8/alpha           eba24784 f0c93d0b 199ce0b6 02611e1c 08670061 6d42ec1e 11a03887 11a97a78 a79849cc        -        -        -        -
+uint8/assign         37b96ddf 178f2e00 1d4e5f9f ceb309a3 1723e901 e875ce2e 27294de2 72bc5cd2 67027f25        -        -        -        -
+uint8/sum            527e4282 7fa27ec7 4605e67c 0aa2ce86 7da6ac9b 1a710684 dfc27683 8f7bc9c0 4440d637        -        -        -        -
+uint8/sum-self       7c4ba953 3485a8c2 842495fa 5a798de9 cc8cedf3 95ef0ccc d1cc2b80 87d7f657 8c01c659        -        -        -        -
+uint8/prod           61f03083 502d280f f44955ec 8b6ca065 2a31889f 75ce2354 490f0f10 485d40af 281eca33        -        -        -        -
+uint8/prod-self      78b11df0 9281ad05 d136e714 599a48b9 7f6ebce1 f05209c1 d4b278de 007c670f 39669a9c        -        -        -        -
+uint8/mean           75748667 a2a4f7b8 bb586c4e f8eb3aa3 af66a231 50e58cf8 ad5e83e9 b0aaa176 ac88d8b0        -        -        -        -
+uint8/mean-self      fe1a18b9 3f3919ad f447d7b4 0fe99396 0ecee82a fecd41fe 463a6bce 06f12727 fd029e3f        -        -        -        -
+uint8/amax           d8fea3e2 585e5f51 0b0cd7a7 a5a42221 f0ce0437 8c2ec6a4 f45f10b7 6a4fab91 5f4427e9        -        -        -        -
+uint8/amax-self      c1db37b8 f51479c5 0b0cd7a7 a5a42221 f0ce0437 2f5b1ae3 c8aa89fb 40dfbe2e d27f85de        -        -        -        -
+uint8/amin           17eae41d 65186b32 0d449799 9e5651b0 65c7c0fb ea92bb18 348701e6 8d7a5fbb d7745fe2        -        -        -        -
+uint8/amin-self      5207a550 e55093d3 131f951e 9e5651b0 65973366 616e6c75 c03cabdf ff880954 6d1d2d07        -        -        -        -
+uint8/alpha          8be67b9d 5ce2e891 2e16110f 82de2c6d 860683f8 d8305ba5 7414b232 3247d766 4dfbb8ff        -        -        -        -
+int16/assign         dd8401fc 903e478c 0a8efeaa 68889425 43686f0d 794cdc12 344655ec e41e467a 009ea702        -        -        -        -
+int16/sum            137515d1 51ad3f3b bb6be9d1 6bb16161 e5f8f1c4 7c2ea41f fe914041 a704f994 89d82ca0        -        -        -        -
+int16/sum-self       523b9dd5 68e6b3d1 2449cea7 3c47aad7 17017c03 7157f4e5 1ba98a62 f09cbcb4 175b9534        -        -        -        -
+int16/prod           fc697955 c747b69a 4be4d717 f06e4a7b 4a79a605 60ab9067 4bfb8b51 f47b8871 62711044        -        -        -        -
+int16/prod-self      c31fd23c b712bf39 9c2870c8 f37c4063 502490e3 359b240c b73c6025 75ac143f 3dc8fba4        -        -        -        -
+int16/mean           e38fef17 a924b654 f58ec7ea c0ad2821 3024fb6c 2f677406 895090ae 957ab8ea fcded48c        -        -        -        -
+int16/mean-self      8c680648 96f6e059 cf2f87b7 f32402c9 d6206938 5f4cf3bb bdb1e312 9d567488 f8b36674        -        -        -        -
+int16/amax           5e918638 45c880e3 8b34f047 c4919900 2361fa07 86cff949 a93a8c6b 47a37de8 3f3b976b        -        -        -        -
+int16/amax-self      e5f1acaa 94193c51 1cb87051 0d0392c6 2361fa07 ef39bd1b 1e8e5c66 637c355d d4d1b8d9        -        -        -        -
+int16/amin           705e40d5 86dc6799 4ff390cb ed747223 2b0cb99f 9e48a471 b1ae0b24 3adc3397 6a33f2b4        -        -        -        -
+int16/amin-self      30cccb68 ee2215ba 4ff390cb ed747223 a527ec81 9252e470 20d94326 c45c048a bb021d50        -        -        -        -
+int16/alpha          51d6ffb5 d6db13ad 4699e70f 87deac51 77540955 9e911d3e d6eae80f 8abe029d e4e00780        -        -        -        -
+uint16/assign        cfa7b618 010296dd 4cfa4ec7 68889425 9e628e17 e3027733 cd9af465 52057592 8bb20300        -        -        -        -
+uint16/sum           3d478df2 14562e6d f8ca4b89 6b4c25a3 07bd86d7 98737aa8 a4448bb0 ec225498 15e1492d        -        -        -        -
+uint16/sum-self      6c167b94 e92f5832 62c3b8fb 46df50bc 0f144818 2da4ed01 df99f74c c8da98c0 377f23fb        -        -        -        -
+uint16/prod          d0d6fcbd c695b78f 2f418d9f b99c1ad5 f3978f1f d04950ca 76c44f78 11544c5b 7f866804        -        -        -        -
+uint16/prod-self     a99b40f1 53b7738c f9a80934 f37c4063 cf17adac c724a924 e9398c69 7088df00 b14a3d7b        -        -        -        -
+uint16/mean          77fc3263 6494598a adc9517c f9482b94 6338edb8 1a79bce2 d60dab4f 05da9cbf c48e5f0f        -        -        -        -
+uint16/mean-self     ed5cbc7c 7e01b1b8 5dbbfe08 a06622d5 46190b2f 218a13c4 efc26b03 876ce5ad 4c852f0e        -        -        -        -
+uint16/amax          fed0627f a5f8fdd3 27354581 45e34113 8b3e4242 4c8b873f 34dcdcf6 cee91902 06e6f1f6        -        -        -        -
+uint16/amax-self     ee377055 76dd09fc 1cd4ea27 a867b8e3 8b3e4242 edab14ce ac9c6afc da90ce49 e5e1078a        -        -        -        -
+uint16/amin          2b980860 a7ebd8a7 352db3c1 3e66f32a 8cb51009 dae5a376 0833ec04 24590f23 eb7c16d7        -        -        -        -
+uint16/amin-self     c0d6f0c9 fc4de08e 21976ec6 3e66f32a c6233f92 add9ab32 37f76fe0 20ef593e 6561d137        -        -        -        -
+uint16/alpha         d0670465 7e834e6f 3a815e7f 0365d9d9 0687d831 4cd24e7e dd95962b c38c1e5c e9b1478b        -        -        -        -
+int32/assign         280d0cb6 576a5d31 766321d7 3e128fbe c76880e5 e2b56914 81818117 fd6485b7 1ed98c1e        -        -        -        -
+int32/sum            9f54ba0b d5fabe9c f0588c3e 8b513c08 db6641e2 992cffe3 26522614 838c9796 55e21c66        -        -        -        -
+int32/sum-self       1ba36371 9b5e06fe eea31a79 dcbaacbf 90719381 5416d57c 24b88d28 c6712503 2e7535f4        -        -        -        -
+int32/prod           5cc17263 f6a65654 0458063f b9e6cf13 1b4b4f4c 51c16bf7 177ff2b5 72d1b2f5 d1b9bfc5        -        -        -        -
+int32/prod-self      bc225e3a 7ae2ea70 9a94cd1f 67eee68d 44fdeb6c dc69d5fa a1e1ec55 56542324 2993370e        -        -        -        -
+int32/mean           fc97bb0f cbb12b2a 04dcaad0 0169bb03 21c758fe 3afa7e6e 7a85b9ae c1426a51 78d3bc99        -        -        -        -
+int32/mean-self      78c4bc30 32e88a38 c6d18512 ab447c1a c4200a8c ce4ea44c 3ec7802e 38ee0d32 0ba556ea        -        -        -        -
+int32/amax           54d61cb6 565e86e7 39a0df79 456b6c7f 9ab65bea f07c2432 ac93f6b1 f125a286 2897f72b        -        -        -        -
+int32/amax-self      53172263 e1c8e599 44fedf14 333b965d 9ab65bea 0e751364 06e3129e 524da9dd 3b403899        -        -        -        -
+int32/amin           9aea34ae 8b30eb71 1e41355e fab2defd 0dbc3222 c7fe4222 cb045634 48b60fe8 fe0fa4da        -        -        -        -
+int32/amin-self      d4c06e5b 330c7a9c 1e41355e fab2defd 3a4eb982 91b84993 fa927885 31c58c73 312552c0        -        -        -        -
+int32/alpha          fa89fa92 d88e30e7 c321ee04 dae6104b 31a67d08 6c36d4d4 6c4efbc4 30c8c7fa 0898af4c        -        -        -        -
+uint32/assign        db67fe58 f175763c 1e7634dc 3e128fbe bb91ec54 e8d180b1 e6bb8299 6e8eb6a5 4dafdab5        -        -        -        -
+uint32/sum           874115e1 15978f40 000c4355 3d2b1f37 2e0115f4 384c10fb 03e55906 7bf31752 0b592aff        -        -        -        -
+uint32/sum-self      637717c2 95d4d8db f220c519 e02e56ab 4466d2c7 0aeb6622 2e76691e 4e277fce 2811cc9e        -        -        -        -
+uint32/prod          85d71554 bd832ceb f4032c21 4cb2c8fe 20e6d040 064b65a9 225303c9 5b0f5c01 50803b03        -        -        -        -
+uint32/prod-self     62cea1db 5bbe453b 32197e3d 67eee68d 3257b21a c1f8ea73 3b9e50ae 17bf3000 650fda08        -        -        -        -
+uint32/mean          5dd426a1 329089c2 77893548 93b03e7b f690e16a cd2ab34c a8af907f ed4e9471 3e459026        -        -        -        -
+uint32/mean-self     86728ef8 f2a4773e d0755b88 84f6e8bf 83c6c157 abda158a a94982c0 576be0a1 24fac7da        -        -        -        -
+uint32/amax          ff365224 ed792fb6 eebf28c9 fa241abc 457ef537 eeb9a199 d38d410f 3d605f97 227fd080        -        -        -        -
+uint32/amax-self     9e98f67d bf0b8da9 5fe0df82 a8136002 457ef537 a7e82f28 bb7d3aea a97d5494 d7a4fc58        -        -        -        -
+uint32/amin          451218a5 b17816eb 14fe4d81 ea633dc8 6eb274bc 914d32f2 de65aa0e fd927eaf de66f05f        -        -        -        -
+uint32/amin-self     cefb20d3 c1eff790 94792650 ea633dc8 5d9b592d b4247af1 b80ee7d8 575ab1b7 7ed091d6        -        -        -        -
+uint32/alpha         333f6031 60ceb1c0 a3061435 0997b509 ad611b3e 4b968a37 c8e50c83 d544d3b3 ad770b3f        -        -        -        -
+int64/assign         8d0949bb 14d4a899 c03f8cde 60919d98 fd63d76e 275f4748 9a3da587 f89407bc 6cf02dfe        -        -        -        -
+int64/sum            4c601ee7 08a28f80 88784624 2ff8f371 36e55315 c3699439 a8c52912 9f839206 0edb9fa6        -        -        -        -
+int64/sum-self       7fc6aa00 49391116 e898d1e6 9386f7b2 c43c2b1e 5f8860be 132c2a65 ffa24d80 962993e8        -        -        -        -
+int64/prod           fbdbfd94 e4098bbf afbea643 50e6e0f5 9348136d 62f6ecbc 3a67674f 0902dc2d a8a48804        -        -        -        -
+int64/prod-self      0123a2a5 c53d1742 3307630b 88da5420 cbadf9e0 93fa6389 8d116a6b 440278b4 65bc257b        -        -        -        -
+int64/mean           0fff4d12 33e00be3 92eb7d02 7e0f7a85 1594fe10 f9edddd8 f8446ce9 16285786 3ce9ed35        -        -        -        -
+int64/mean-self      28cbb6be 252d353a 08328233 79d21e12 af5b4647 55258b00 dc682ebe 83d87726 8f9f431f        -        -        -        -
+int64/amax           23a1a7a9 0d320b34 f3d865ea 0c3b2e3f 9ff02908 3ead0f21 15c2b8f5 669e1b10 54997df4        -        -        -        -
+int64/amax-self      127d8cd6 731a1eb7 5e980059 f8c363e4 9ff02908 b5b1a7c8 6ef0c4de b106b6ec fe2b00ca        -        -        -        -
+int64/amin           8b31d36e 50a6c1cf 4a43480d d4b566c9 819cb5ec a8accd26 96329283 7dcef4f5 bed11bc4        -        -        -        -
+int64/amin-self      2c6af57a 63057092 4a43480d d4b566c9 0570db7d db4154b8 ccf73fba 8e27969e 4c505692        -        -        -        -
+int64/alpha          5adf1c40 4f930eed 72bbd3db 031552d5 7b635d13 6af22a76 46c07fee c6d4f5c5 5f6d6d6b        -        -        -        -
+uint64/assign        a86c24bb 92a819dc e79368a8 60919d98 027427ce e491cf2c 5e2eb823 3f7fa8f4 85a5d5d0        -        -        -        -
+uint64/sum           73cb8582 218052b7 fb80c747 b4602454 e0f1f800 ee83eca7 432377a3 6c352f44 f2200764        -        -        -        -
+uint64/sum-self      4d135253 8f256e62 8558af07 c0ccea87 3c9eb831 c7c6d5b5 04e89a34 8b7a1b61 a52d6656        -        -        -        -
+uint64/prod          a7985ee6 e4ef2948 7a099db8 ba39c0c8 62dee673 311483a8 fb7ed806 1c4176a5 ab2633d3        -        -        -        -
+uint64/prod-self     86a11c90 410085a4 fba49f8b 88da5420 07b8488e 3b47f523 f2f6bcaa c423f46c 0f4d24ef        -        -        -        -
+uint64/mean          fcc53ed7 4c6664f5 6d08cb89 a113cbdd c106dbcf 13028c3f 2181fd44 dd5fa200 ec869927        -        -        -        -
+uint64/mean-self     7f5bf52e 9b51fafc 44b040fd 9b9dd705 c35f3463 4d382b73 ea5f76bf aff26f11 f6d03b45        -        -        -        -
+uint64/amax          93633a27 5791ffce 8cc7de92 bc59153a 02fb4c59 325e7412 95289cac 31e9ede1 3f0b346d        -        -        -        -
+uint64/amax-self     3b817e3d e565194a bf1e0085 de075737 02fb4c59 b627961e 8f29638c a594abcd 73fd0ced        -        -        -        -
+uint64/amin          bb9bf0db ce68d303 ed103fc8 355d2036 7c4e65ba 0ed0169f 16f605ac 70400a66 26ae5547        -        -        -        -
+uint64/amin-self     0e2234ce c29e5f18 70f632ca 355d2036 4642e578 b33c769a b350d5b9 a5239dd8 b6d65066        -        -        -        -
+uint64/alpha         1591724a 1ccaf56b ea204a5e 1ee58773 b69f92b3 a0c3c7f1 0d41b1dd 762ae91e 7d9cd1e3        -        -        -        -
+half/assign          146ae3ae af1917ee e73056bb babc6e3e b258e4a0 b38e0e80 e2764d58 7fe43bdf 9bdff4d5        -        -        -        -
+half/sum             bc34df00 1697d048 5a0f923a 99cca399 e4b51026 1e3e6716 e32ba8a7 e7e60af5 31d2c4fb        -        -        -        -
+half/sum-self        9264ae6c 8a97d707 64a91ef7 79b951c1 38e097f5 5f856334 60b6ea29 eab7cce8 d5472274        -        -        -        -
+half/prod            5631f119 e7d91a13 eed5dee8 bd1c5d08 63cb8634 53aa8c37 5f8a4063 ff3285df f6c07ca2        -        -        -        -
+half/prod-self       7bac9df6 530bc3b0 8fd39163 02c36c08 400dd327 dab13932 142fb92d 1b470a91 e7c95d11        -        -        -        -
+half/mean            fc299139 c8a82283 44bf861e a8cde78c 7dc66283 40692a28 5189dd09 1ab26f85 03b2c1fa        -        -        -        -
+half/mean-self       fc00c29f aea4af31 9a930387 cf43a6ef 8d9e8320 a9281e2b 53446719 e38b5f28 330d1f5d        -        -        -        -
+half/amax            68f1f75c 32e1b70e cb14d492 aa491f3f 743e7bb1 460fdaab 3ffa69a4 6a8ed527 feba7de3        -        -        -        -
+half/amax-self       df2d0e92 89a9c989 3219b6e0 5cf90059 e325ba94 dec12698 a3aad086 1fd10e5b 3dc41461        -        -        -        -
+half/amin            25cc044c 25c51145 27a7bfb4 225cc149 9879339a ff18da31 1f7d359c 002cf6ed a27db2b2        -        -        -        -
+half/amin-self       99b54843 96c8a3bb 803ff511 8db6c047 7aaef056 fc983fcc 35f3cf54 17f68cae 1dea25c2        -        -        -        -
+half/alpha           121144b7 7cda37b0 0a92d8d4 5c9643d1 89ff0ea7 ceb75581 ae635e6d 701ebe5b a35d5fa6        -        -        -        -
+bfloat16/assign      a2329b22 a8419083 62efb7d1 1d8bf957 b20b4a46 e02a12be 7f5ee5dc ca1a403c 888b1a02        -        -        -        -
+bfloat16/sum         7f6c2a09 c8dd705b c470fc52 0685dd6f aecdd7e2 1e1c7b04 cf74ab05 41cae54d 9146a4f8        -        -        -        -
+bfloat16/sum-self    876f243a 314b73eb 6a4e1c66 48361f5f 72fd092f ab47e9ca f0c27698 07b2e8ad 2d37cceb        -        -        -        -
+bfloat16/prod        e08e0af6 eb8c972e 10d5b76a 62e98db8 b1f795ac 60586829 1792de6a 94a4768c 3b9b0bb9        -        -        -        -
+bfloat16/prod-self   7c073ee7 f7bc9eaa e33f0df0 2a41e83a 8c6845b4 49408bdc e1a370ef 94677e72 5fa1569c        -        -        -        -
+bfloat16/mean        102f0ba3 2491daaa 14bb16c6 83d33e48 62145613 e430fa0c 0d4590ef ba41a6d3 2cc18d48        -        -        -        -
+bfloat16/mean-self   abf9fd2a fbe2edc9 87b66f7b 800a88bf bc313cf6 6fa40d46 d03b7085 cd020a8e 167b2e6f 3ab49222 f8d415cd 72c01033 b43ee292
+bfloat16/amax        8676f3f7 4d25c46b 82c3e5b7 c80396b6 27dd32b7 5c79fc3f e76e34c0 66c91471 17b0b8e1        -        -        -        -
+bfloat16/amax-self   227b9a3f 96367259 59e7f729 340e041a 03953de3 cd7507dc ffeba5d4 c80caa12 fd70fafc        -        -        -        -
+bfloat16/amin        de64b870 3caa6bc0 0cab1a82 aa563d5d ad4599b1 9d217243 a6b28100 33ae4551 b50f3062        -        -        -        -
+bfloat16/amin-self   9d7fc32c e81d3413 3f658d7f d6303b76 bd88c536 c7d7ff0c ebed177d a9accc2a 60526bd5        -        -        -        -
+bfloat16/alpha       f928ffc8 53a0e4fa 1ade56d2 52ccc308 f40ee55c fb7c402e 8f33e465 bd28a242 c7745f5e        -        -        -        -
+bfloat16/softmax     1ad8826f c42908b6 583418b8 327695d5 2644382e a24cb0ea ae2a4813 76863127 f42c66d9        -        -        -        -
+float/assign         ab3facfc 7d41bd39 0220dfba 78e7221c 8d2c30c2 ee70ce0a 08acf906 00bd1b54 6c3af8a7 4806e94b 078864ea 67dd6286 ff3f4927
+float/sum            e9440530 49683b39 7d3b4a1f 2f283106 6ade6bd4 f08bde63 bab193c8 07c37df6 4bb21cca e500309b b511fc90 7b347eb0 5a199f8f
+float/sum-self       54abde2c dab007a9 59bde912 b2562b53 7e712747 9c53ce56 f7e50de1 6c5ecd7d cefd757a        -        -        -        -
+float/prod           9c6b2785 54e22eea 0e9412a3 0a4a95e9 0f5607ff 39539a6c b2460338 2e4a1e3a e42851c0        -        -        -        -
+float/prod-self      d3563b04 7b6b9472 a9b1d443 cb0ff24b eee27ac9 6113a993 4ffebdc9 adec816c ac118795        -        -        -        -
+float/mean           90dc8f34 8514e372 49bb3be1 2c1c2d64 3e42b8ad bf8cf5c2 695ca422 c8c284b0 e2cdb5d9        -        -        -        -
+float/mean-self      e00ba7b6 73d2d0b2 5f92dbf1 3d610b55 244780f3 40dd973b bf828651 88a21ba5 4fa1658d        -        -        -        -
+float/amax           436b8ee2 8fd4e0f7 f0cab9ec 95568ce8 b8378858 bcb18658 2f499981 4d6f53b1 8d6dbeab        -        -        -        -
+float/amax-self      ec34e2a7 0dee3f0d 286e5f37 744adc7e b8378858 2a84e407 c9c826d9 fa293d13 2f8ee595        -        -        -        -
+float/amin           7061a157 b69ed5da 941abf4e 6bafb1a5 16fe536f ff6e678c 869c7376 08bd2314 bd11f97b        -        -        -        -
+float/amin-self      80e4a58a 0c3e4b0d 98f61900 6bafb1a5 19c4e6fb 79e871ca 59cdd0f2 fdcb4af1 34234346        -        -        -        -
+float/alpha          c8dba57c e9c733d1 54867a2b d9f5a000 18448845 2aa89f83 b3629330 f91114f7 c658a686        -        -        -        -
+float/gather         808523dc 60afa16b 70d8e408 10f6e1d2        - 63eb148e b73d8674 214cbba0 3ce8d325 1d608692 29e8930e 610b9a74 3c400b5a
+float/log_softmax    44aba779 b377d1c3 0b61ebe3 7f56136e 5a078ce6 1572baee 44eafe3e 64bb6e83 065f0258        -        -        -        -
+float/softmax        079547d3 2a83d7c8 bfa6af6d edafe267 8bbb4268 9b44d166 b2a8d03c f34b97ac 9c1afd9b        -        -        -        -
+float/logsumexp      9d6e7042 ac738143 06a582d3 1835d990 a335e34a 46a7546f b8e77832 690fbdb0 c83aa234        -        -        -        -
+double/assign        49384633 7e532fb7 de3e692f 1f86fd7c 32c622b7 6b4120ef 22dab16a 85dd405c 374552ef        -        -        -        -
+double/sum           95be6f27 f0106b97 dfaf7e7c fdfae8cd 385e40ce 489a8167 42133be2 6d669b88 534fe6e0        -        -        -        -
+double/sum-self      bd2e1d16 8642db84 5eb7770d 0a3afe95 95aecf58 c3923a64 9315d68b 7c0efca3 efee05af        -        -        -        -
+double/prod          ee74bb38 eb124acf deff5a22 54bccf40 dd574e15 e80f3ab7 1fd98b75 837f7a17 c5c31abf        -        -        -        -
+double/prod-self     c68c39b1 3fc5ed6e 138edba5 722beab4 7584b736 846563f8 ef3d96ac ef05e9fb 7957fea0        -        -        -        -
+double/mean          38d39435 08e4a44f 3f76c451 3d22bc8a 4a74cccd 08cb2a28 03d45532 1448e5f5 89e485c8        -        -        -        -
+double/mean-self     a9544968 4c1e1fa0 4f4c55e0 9e6bb2ac df0dd23a add031ef ecd7a1e4 954e693e efd33a05        -        -        -        -
+double/amax          8e4bcd3c 06cb45ef ad4e6e69 e9b6ff45 918736f7 b0b73ac0 98382e86 89dd1879 d1106e10        -        -        -        -
+double/amax-self     0be3f052 2c01424e 16c5bb21 ff07346b 918736f7 df3b9710 4633ce93 d7bedc56 66fa804d        -        -        -        -
+double/amin          451d4e8b 20144d37 e9b7de3a c61532bc e05cf375 9f4b9ca5 cccb6e39 9809a731 17e234cc        -        -        -        -
+double/amin-self     0e208ce1 eac3741c 1603f27f c61532bc baf794ea 5fb90cd1 5284db6d d2d73759 ce0f9408        -        -        -        -
+double/alpha         91db25d6 99aaa130 65b0d29f 4a814305 b4ffd68c ac59dac9 7c45fea4 dbdd3ccf 4450e06a        -        -        -        -
+double/softmax       e5c97a2a 4392424a 2986ad11 69a387d8 d61714cb 0c66b9fd d113c357 bc37a679 f356b8f4        -        -        -        -
+double/logsumexp     0fd4d765 0cd02231 101799b3 11bde909 2337b3e9 2e2680ab cdc52611 cbbe5d08 abadc2e9        -        -        -        -
+complex64/assign     cd85aef4 d17eacd8 6cdc680b cbd19db4 b90a45bc cf7861cf d24a200f 13b00ab5 87169c4b        -        -        -        -
+complex64/sum        df1cc2d7 8ae9f159 1ada57a5 0b169318 e47e2723 ab58556e a1e9bbd0 d0f8db37 f26509fb        -        -        -        -
+complex64/sum-self   bbcf693c e00a9721 d59499ff 64f4b48f 117cd615 99dc332f 32606abe a3767012 ff1af40b        -        -        -        -
+complex64/prod       758acecb 671a80bf eec968cf 1874439e 417ff76c 9485099b 9093df3f e5bc277c 3a84074d        -        -        -        -
+complex64/prod-self  636d9c2d 597d0687 923fc8bd 47cc2457 1f8b96e8 b7115ee7 5cca921e 3022b646 eb8afd4c        -        -        -        -
+complex64/mean       1c8ded36 99f55781 f94e5247 bfdc5edf 62069c37 886b513c fab7bd86 08390075 060c81d5        -        -        -        -
+complex64/mean-self  3990b899 2a605c9b 91f6482e ddca4adb 7063be04 0a7fe253 6dbca1e9 7f485561 4e1b3f18        -        -        -        -
+complex64/amax       a7f960c9 f3957e60 38cecc8a d72e947b cc356b8d c513738a 8a56104b 84015bcb a0a604b1        -        -        -        -
+complex64/amax-self  b1ef2d91 2c343fec a43852f9 e3c9bd05 cc356b8d 44664417 4caea101 884b2bdf a4d9df50        -        -        -        -
+complex64/amin       6f16c85f e9890281 965dd652 ef1a31ae 55be402a f30f558c 263c01ea 3bc82771 e9531e1c        -        -        -        -
+complex64/amin-self  aa235e99 89a50440 39014247 cc246c33 55be402a 34191c40 5c4cb05b 6a5b3c48 74b679d3        -        -        -        -
+complex64/alpha      c4cf8cec 0c732a76 d7fff2f6 6607a43b b30d80b4 6d4ced1c 14e118e1 e34153ab fb253fd1        -        -        -        -
+complex128/assign    7503cad7 26e014f1 88560c7e b413ec0c 27a4d011 e4345047 73c0feb6 3341232f 19f6e673        -        -        -        -
+complex128/sum       fb17019a 83a80754 34c9cbad 1b33b445 197bc50b 7262b7a7 8e155efd c8a905d9 3592158d        -        -        -        -
+complex128/sum-self  63f289b1 69eca496 08ac1e55 781faddf a2c59fb1 9a451398 aeb834bf 1067c185 f01d7145        -        -        -        -
+complex128/prod      464dc6b2 0d21e637 777958df 15223ec7 91ee5934 be27aa66 71031469 be42597f 0e32800d        -        -        -        -
+complex128/prod-self 6585b755 4d6c6722 2ae78c19 148a6a46 5ea2117f 07cebb5c ff39dd06 8523ca28 376a8250        -        -        -        -
+complex128/mean      e74207fe f28ebf38 a1f7c548 cb2c25ed 29b9f4dd 1d4be80e fbd2315e e0aff0c6 ee8469f5        -        -        -        -
+complex128/mean-self e72f907a b216db70 949e154b 0a83f818 9d6431e9 9f303e2a 8d80cb7a 52bee123 9232dd1d        -        -        -        -
+complex128/amax      6a9b4c17 65409b2d 561573fe 2bb36703 2736e74d 638377d0 c418621a 259f4651 8d1cad9d        -        -        -        -
+complex128/amax-self 70d4ef9c d7b382ad 076c6aec b645bd28 2736e74d 8aac5f65 a39ecf02 3e1b7019 9e596fa4        -        -        -        -
+complex128/amin      450c9359 998afbf0 67f7dd9c a30c1a5b 54876410 be4aee08 690a99b7 1f441a9a 7f694d1d        -        -        -        -
+complex128/amin-self 21b28ca6 f141fe2d ad447c50 881beec5 54876410 b2bbbeea 2c2ec5b5 7693d36e 9371b2a5        -        -        -        -
+complex128/alpha     493b36cd aa6a98e8 5aa055a9 16aaba64 d2f9bfe1 43aaacd1 c764fbd7 72cbd4a8 c9a4de71        -        -        -        -
 )"

@@ -1,6 +1,7 @@
 // idx's exp and log, computed in the space under test, and the softmax family built from them.
 #pragma once
 
+#include <cmath>
 #include <limits>
 
 #include "support/grouped.hpp"
@@ -55,7 +56,11 @@ struct softmax_reference {
                                   : x[i] - top[i] - idx::detail::logarithm(totals[g], barrier));
     }
     for (std::size_t g = 0; g < tops.size(); ++g) {
-      logsumexp.push_back(tops[g] + idx::detail::logarithm(totals[g], barrier));
+      logsumexp.push_back(
+          std::isinf(tops[g]) ? tops[g] : tops[g] + idx::detail::logarithm(totals[g], barrier));
+    }
+    for (auto* results : {&softmax, &log_softmax, &logsumexp}) {
+      for (F& each : *results) each = std::isnan(each) ? std::numeric_limits<F>::quiet_NaN() : each;
     }
   }
 };

@@ -69,13 +69,7 @@ struct claim_by_search {
   int64_t* winners;
 
   __device__ void operator()() const {
-    __shared__ uint32_t slots[tuning::small_positions];
-    uint32_t found[tuning::small_positions / threads];
-    reader.read(thread(), threads, left_of(reader.size, thread()), found);
-#pragma unroll
-    for (int i = 0; i < tuning::small_positions / threads; ++i)
-      slots[thread() + i * threads] = found[i];
-    __syncthreads();
+    const uint32_t* slots = reader.read_all<threads>();
     const int own = static_cast<int>(block()) * (threads / warp_size) + warp();
     const int size = static_cast<int>(reader.size);
     if (own >= size) return;

@@ -23,13 +23,8 @@ struct fold_by_search {
   splitter groups;  // of `warps` positions
 
   __device__ void operator()() const {
-    __shared__ uint32_t keys[most];
     __shared__ uint16_t lists[warps][most];
-    uint32_t own_keys[most / threads];
-    reader.read(thread(), threads, left_of(reader.size, thread()), own_keys);
-#pragma unroll
-    for (int i = 0; i < most / threads; ++i) keys[thread() + i * threads] = own_keys[i];
-    __syncthreads();
+    const uint32_t* keys = reader.read_all<threads>();
     if (target.earlier.has_just_shut()) return;
 
     int64_t chunk = block();

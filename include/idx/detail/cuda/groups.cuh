@@ -47,9 +47,46 @@ void list_groups(C& c, grouping<uint32_t>& g, const slot_reader& reader, const g
                    lesser(divide_up(out.size, threads), c.full_grid(threads))));
 }
 
+// For a small call. Each block reads and checks every index, and a warp counts the positions that
+// come before one position, or before one group.
+struct group_by_search {
+  static constexpr int threads = 512;
+  static constexpr int warps = threads / warp_size;
+  slot_reader reader;
+  group_list out;
+
+  __device__ void operator()() const {
+    const uint32_t* keys = reader.read_all<threads>();
+    const bool failed = reader.report.has_just_shut();
+    const auto size = static_cast<int>(out.size);
+    const int own = static_cast<int>(block()) * warps + warp();
+    if (own > size + out.groups) return;
+    const bool is_group = own >= size;
+    const uint32_t key = is_group ? own - size : keys[own];
+    int before = 0;
+#pragma unroll 4
+    for (int other = lane(); other < size; other += warp_size)
+      before += keys[other] < key || (keys[other] == key && other < own && !is_group) ? 1 : 0;
+    warp_prefix(before, before);
+    if (lane() > 0) return;
+    if (is_group) {
+      out.offsets[key] = failed ? 0 : before;
+      return;
+    }
+    constexpr auto none = static_cast<int32_t>(left_out);
+    out.positions[before] = failed || key == dropped ? none : own;
+    if (out.slots != nullptr) out.slots[own] = failed ? none : static_cast<int32_t>(key);
+  }
+};
+
 template <device_call C>
 void run_group(C& c, const addressing& a, const group_list& out) {
   slot_reader reader = key_source::of(c, a).reader;
+  if (c.settings.forced == route::automatic && out.size <= tuning::small_positions &&
+      out.groups <= tuning::most_groups_to_search) {
+    return c.launch(group_by_search{reader, out},
+                    divide_up(out.size + out.groups + 1, group_by_search::warps));
+  }
   grouping<uint32_t> g{c, out.size, out.groups, payloads{}};
   if (out.slots != nullptr) {
     list_keys{reader, reinterpret_cast<uint32_t*>(out.slots)}.launch(c);

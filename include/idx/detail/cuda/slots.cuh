@@ -74,6 +74,19 @@ struct slot_reader {
     for (int i = 0; i < Count; ++i) keys[i] = in_memory[i];
   }
 
+  // A block reads all keys of a small call into shared memory. Those past the end are dropped.
+  template <int Threads>
+  [[nodiscard]] __device__ __forceinline__ const uint32_t* read_all() const {
+    __shared__ uint32_t keys[tuning::small_positions];
+    uint32_t own[tuning::small_positions / Threads];
+    read(thread(), Threads, left_of(size, thread()), own);
+#pragma unroll
+    for (int i = 0; i < tuning::small_positions / Threads; ++i)
+      keys[thread() + i * Threads] = own[i];
+    __syncthreads();
+    return keys;
+  }
+
   // Whether a kernel that writes as it reads must write nothing. All its threads take part.
   template <int Threads>
   [[nodiscard]] __device__ __forceinline__ bool forbids_writes() const {

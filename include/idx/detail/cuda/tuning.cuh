@@ -45,6 +45,7 @@ inline constexpr int64_t least_elements_to_pack = 1 * mib;
 // Small calls, which search instead of sorting
 inline constexpr int small_positions = 2048;
 inline constexpr int64_t most_search_steps = 32 * mib;
+inline constexpr int64_t most_groups_to_search = 16 * kib;
 
 // Small calls, whose blocks each check all indices, or else share them out
 inline constexpr int64_t most_checks_a_block = 10 * kib;
