@@ -21,6 +21,9 @@ struct group_list {
   int32_t* offsets = nullptr;
   int32_t* positions = nullptr;  // by place; null if each place is its own position
   int32_t* slots = nullptr;      // by position, its group or `left_out`; may be null
+  // On the host, what folds an idx::grouping's groups for an indexed write. It comes with the
+  // grouping, so that a file that makes none does not compile it.
+  void (*fold)(void* context, const row_geometry&, const group_list&, const void* folder) = nullptr;
 
   [[nodiscard]] IDX_INLINE bool covers(int32_t place) const {
     return place >= offsets[0] && place < offsets[groups];

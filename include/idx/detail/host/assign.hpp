@@ -26,11 +26,13 @@ inline void assign_rows(const addressing& a, const strip& columns, const places&
 // Every row is written, in order.
 inline void assign_owned(context& c, const addressing& a) {
   survey index{c, a};
-  feed_in_place(c, a, index, a.item, c.settings.unique ? delivery::any_way : delivery::last_only,
-                [&](const contributions& block, const strip& columns) {
-                  int64_t spare[block_size];
-                  assign_rows(a, columns, rows_of(a, block, spare), block.source, block.size);
-                });
+  feed_in_place(
+      c, a, index, a.item, c.settings.unique ? delivery::any_way : delivery::in_order,
+      [&](const contributions& block, const strip& columns) {
+        int64_t spare[block_size];
+        assign_rows(a, columns, rows_of(a, block, spare), block.source, block.size);
+      },
+      [](context& call, owners& team, int64_t lanes) { team.drop_overwritten(call, lanes); });
 }
 
 inline constexpr int64_t no_winner = INT64_MIN;

@@ -1,7 +1,7 @@
 // The typed loops of the reduction through cells.
 #pragma once
 
-#include "fold_traits.hpp"
+#include "conversions.hpp"
 #include "row_loops.hpp"
 
 namespace idx::detail::host {
@@ -29,13 +29,13 @@ struct cells {
 
   [[nodiscard]] stepped rows() const { return {states, width * item}; }
 
-  void clear(int64_t slot) const {
-    if (width > 1) return move_line({rows()[slot], item}, {identity, 0}, width, item);
-    copy_state(rows()[slot], identity);
+  [[gnu::noinline]] void clear(int64_t slot) const {
+    if (width > 1) return stage_items({rows()[slot], item}, stepped{identity, 0}, width, item);
+    any_mover{item}(rows()[slot], identity);
   }
 
-  void move_out(int64_t slot, byte* to) const {
-    copy_state(to, rows()[slot]);
+  [[gnu::noinline]] void move_out(int64_t slot, byte* to) const {
+    any_mover{width * item}(to, rows()[slot]);
     clear(slot);
   }
 
@@ -50,17 +50,7 @@ struct cells {
     head_left[slot] = static_cast<uint8_t>(left - (left > 0 ? 1 : 0));
     lengths[slot] = left > 1 ? run_length - 1 : 0;
   }
-
- private:
-  IDX_MELT void copy_state(byte* to, const byte* from) const {
-    const int64_t bytes = width * item;
-    if (bytes == 4) return exact_mover<4>{}(to, from);
-    if (bytes == 8) return exact_mover<8>{}(to, from);
-    long_mover{bytes}(to, from);
-  }
 };
-
-static_assert(run_length == 256, "a run is full when its 8-bit length wraps");
 
 // Whether most slots are the same as the one before, from a sample.
 inline bool mostly_repeats(const int64_t* slots, int64_t count) {
@@ -72,7 +62,8 @@ inline bool mostly_repeats(const int64_t* slots, int64_t count) {
   return repeats >= 45;
 }
 
-template <class Rule>
+// Without `Counts`, a length only tells that its slot has been touched.
+template <bool Counts, class Rule>
 void accumulate_elements(const Rule rule, cells& given, const int64_t* slots, const byte* amounts,
                          int64_t count) {
   using state = typename Rule::state;
@@ -101,81 +92,73 @@ void accumulate_elements(const Rule rule, cells& given, const int64_t* slots, co
     }
     return;
   }
-  const auto add_all = [&](const auto& note) IDX_MELT {
-    for_each_prefetched(
-        count, given.ahead,
-        [&](int64_t i) IDX_MELT {
-          prefetch_far(states + slots[i] * size_of<state>);
-          prefetch_far(lengths + slots[i]);
-        },
-        [&](int64_t i) IDX_MELT {
-          const int64_t slot = slots[i];
-          if (is_stray(slot)) return;
-          byte* const cell = states + slot * size_of<state>;
-          store(cell, joined(load<state>(cell), i));
-          note(slot);
-        },
-        [&](int64_t i) IDX_MELT {
-          prefetch_stream<8>(slots + i);
-          prefetch_stream<8>(reinterpret_cast<const state*>(amounts) + i);
-        });
-  };
-  if (!given.needs_runs) return add_all([&](int64_t slot) IDX_MELT { lengths[slot] = 1; });
-  add_all([&](int64_t slot) IDX_MELT {
-    if (__builtin_expect(++lengths[slot] == 0, 0)) given.spill(slot);
-  });
+  for_each_prefetched(
+      count, given.ahead,
+      [&](int64_t i) IDX_MELT {
+        prefetch_far(states + slots[i] * size_of<state>);
+        prefetch_far(lengths + slots[i]);
+      },
+      [&](int64_t i) IDX_MELT {
+        const int64_t slot = slots[i];
+        if (is_stray(slot)) return;
+        byte* const cell = states + slot * size_of<state>;
+        store(cell, joined(load<state>(cell), i));
+        if constexpr (Counts) {
+          if (__builtin_expect(++lengths[slot] == 0, 0)) given.spill(slot);
+        } else {
+          lengths[slot] = 1;
+        }
+      },
+      [&](int64_t i) IDX_MELT {
+        prefetch_stream<8>(slots + i);
+        prefetch_stream<8>(reinterpret_cast<const state*>(amounts) + i);
+      });
 }
 
-// NaNs are made plain at once, so that these cells can be the destination itself.
-template <int64_t VectorBytes, class Rule>
-IDX_MELT inline void accumulate_rows(const Rule rule, cells& given, const int64_t* slots,
-                                     const places amounts, int64_t count) {
+// The fold of states into states. NaNs are made plain at once, so that cells can be the destination
+// itself.
+template <class Rule>
+struct fold_of_states {
   using state = typename Rule::state;
-  constexpr int64_t item = size_of<state>;
-  const int64_t width = given.width;
-  uint8_t* const lengths = given.lengths + given.base;
-  for_each_row({given.rows()[given.base], width * item, slots}, width * item, amounts, width * item,
-               count, given.far, [&](int64_t i, byte* cell, const byte* amount) IDX_MELT {
-                 prefetch_far(lengths + slots[lesser(i + most_ahead, count - 1)]);
-                 for_each_column<VectorBytes, item>(width, [&](int64_t j) IDX_MELT {
-                   store(cell + j * item, plain_if_nan(rule.join(load<state>(cell + j * item),
-                                                                 load<state>(amount + j * item))));
-                 });
-                 if (__builtin_expect(++lengths[slots[i]] == 0, 0)) given.spill(slots[i]);
-               });
+  using value = state;
+  using source = state;
+  Rule own;
+
+  IDX_MELT static state seed(const state& x) { return x; }
+  IDX_MELT static state take(const state& x) { return x; }
+  [[nodiscard]] IDX_MELT state join(const state& a, const state& b) const { return own.join(a, b); }
+  IDX_MELT static state finish(const state& x, int64_t /*count*/) { return plain_if_nan(x); }
+};
+
+template <class Rule>
+void accumulate_rows(const Rule& rule, isa level, cells& given, const int64_t* slots,
+                     const places& amounts, int64_t count) {
+  using state = typename Rule::state;
+  const auto spill = [&](int64_t slot) { given.spill(slot); };
+  const run_counter runs{given.lengths + given.base, spill};
+  const listed rows{given.rows()[given.base], given.rows().stride, slots};
+  constexpr isa highest = sizeof(state) == 4 || sizeof(state) == 8 ? isa::avx512 : isa::baseline;
+  const auto update = [&](const auto& folding) {
+    update_rows<highest>(folding, level, rows, amounts, count, given.width, given.far, runs);
+  };
+  if constexpr (real_float<state>) {  // the very kernel that updates in place
+    update(without_alpha(fold<state, state, Rule>{rule, true}));
+  } else {
+    update(fold_of_states<Rule>{rule});
+  }
 }
 
 // Single elements must be contiguous.
-template <class Rule>
+template <class Rule, bool AnyOrder>
 void accumulate(const void* erased, isa level, cells& given, const int64_t* slots,
                 const places& amounts, int64_t count) {
-  constexpr int64_t item = size_of<typename Rule::state>;
   const Rule& rule = *static_cast<const Rule*>(erased);
-  if (given.width == 1) return accumulate_elements(rule, given, slots, amounts.base, count);
-  dispatch<item == 4 || item == 8 ? isa::avx512 : isa::baseline>(level, [&](auto tag) IDX_MELT {
-    accumulate_rows<decltype(tag)::vector_bytes>(rule, given, slots, amounts, count);
-  });
-}
-
-// `to[i] = convert(from[i])`, over contiguous elements.
-template <class To, class From, class Convert>
-IDX_MELT inline void convert_all(byte* to, const byte* from, int64_t count,
-                                 const Convert& convert) {
-  vector_for<32>(count, [&](int64_t i) IDX_MELT {
-    store<To>(to + i * size_of<To>, convert(load<From>(from + i * size_of<From>)));
-  });
-}
-
-// Calls `kernel(fold)`, with a copy of the fold that no store can change.
-template <class Fold, class Kernel>
-void dispatch_fold(const void* erased, isa level, Kernel kernel) {
-  // The widest vectors repay their build time only where types are converted.
-  constexpr bool converts = !std::same_as<typename Fold::source, typename Fold::state>;
-  constexpr isa useful = converts ? isa::avx512 : isa::avx2;
-  dispatch<is_real_fold<Fold> ? useful : isa::baseline>(level, [=](any_isa) IDX_MELT {
-    Fold fold = *static_cast<const Fold*>(erased);
-    kernel(fold);
-  });
+  if (given.width > 1) return accumulate_rows(rule, level, given, slots, amounts, count);
+  if constexpr (AnyOrder) {
+    if (!given.needs_runs)
+      return accumulate_elements<false>(rule, given, slots, amounts.base, count);
+  }
+  accumulate_elements<true>(rule, given, slots, amounts.base, count);
 }
 
 // A fold with an identity, with its types erased.
@@ -190,20 +173,24 @@ struct cell_folder {
   bool needs_count;
   alignas(largest_item) byte identity[largest_item];
   void (*accumulate)(const void* rule, isa, cells&, const int64_t*, const places&, int64_t);
+  // Null where an element is its own state.
   void (*seed)(const void* fold, isa, byte* states, const byte* values, int64_t);
   // Null where a source element is its own state.
   void (*take)(const void* fold, isa, byte* states, const byte* sources, int64_t);
   // `counts` is null unless the fold needs them.
   void (*finish)(const void* fold, isa, byte* values, const byte* states, const int64_t* counts,
                  int64_t);
+  // `move_words_where` for an element, if it is a word.
+  void (*move_touched)(isa, byte*, stepped, const byte*, int64_t) = nullptr;
 
   template <class Fold>
   static constexpr bool accepts =
       has_identity<Fold> && sizeof(typename Fold::value) <= largest_item &&
       sizeof(typename Fold::source) <= largest_item;
 
-  template <class Fold>
+  template <bool AnyOrder, class Fold>
   static cell_folder of(const Fold& fold) {
+    using value = typename Fold::value;
     using state = typename Fold::state;
     cell_folder folder{&fold,
                        &fold.rule,
@@ -212,12 +199,16 @@ struct cell_folder {
                        fold.include_self,
                        fold.rule.needs_count(),
                        {},
-                       host::accumulate<decltype(Fold::rule)>,
-                       seed_all<Fold>,
+                       host::accumulate<decltype(Fold::rule), AnyOrder>,
+                       nullptr,
                        take_all<Fold>,
                        finish_all<Fold>};
+    if constexpr (!keeps_state<Fold>) folder.seed = seed_all<Fold>;
+    if constexpr (sizeof(value) == sizeof(unsigned_of<sizeof(value)>)) {
+      folder.move_touched = move_words_where<unsigned_of<sizeof(value)>>;
+    }
     store(folder.identity, identity_of(fold.rule));
-    if constexpr (std::same_as<typename Fold::source, state> && requires { fold.rule.weighted; }) {
+    if constexpr (only_weighs<Fold>) {
       if (!fold.rule.weighted) folder.take = nullptr;
     }
     return folder;
@@ -236,44 +227,6 @@ struct cell_folder {
       accumulate(rule, level, space, space.spilled_slots,
                  stepped{space.spilled_states, space.rows().stride}, results);
     }
-  }
-
- private:
-  template <class Fold, class Value = typename Fold::value>
-  static void seed_all(const void* erased, isa level, byte* states, const byte* values, int64_t n) {
-    dispatch_fold<Fold>(erased, level, [=](const Fold& fold) IDX_MELT {
-      convert_all<typename Fold::state, Value>(
-          states, values, n, [&](const Value& value) IDX_MELT { return fold.seed(value); });
-    });
-  }
-
-  template <class Fold, class Source = typename Fold::source>
-  static void take_all(const void* erased, isa level, byte* states, const byte* sources,
-                       int64_t n) {
-    dispatch_fold<Fold>(erased, level, [=](const Fold& fold) IDX_MELT {
-      with_known_weighting(fold, [&](const Fold& known) IDX_MELT {
-        convert_all<typename Fold::state, Source>(
-            states, sources, n, [&](const Source& source) IDX_MELT { return known.take(source); });
-      });
-    });
-  }
-
-  template <class Fold, class Value = typename Fold::value, class State = typename Fold::state>
-  static void finish_all(const void* erased, isa level, byte* values, const byte* states,
-                         const int64_t* counts, int64_t n) {
-    if (counts != nullptr) {
-      const Fold& fold = *static_cast<const Fold*>(erased);
-      for (int64_t i = 0; i < n; ++i) {
-        const auto total = load<State>(states + i * size_of<State>);
-        store(values + i * size_of<Value>, fold.finish(total, greater(counts[i], 1)));
-      }
-      return;
-    }
-    dispatch_fold<Fold>(erased, level, [=](Fold& fold) IDX_MELT {
-      if constexpr (requires { fold.rule.averages; }) fold.rule.averages = false;
-      convert_all<Value, State>(values, states, n,
-                                [&](const State& total) IDX_MELT { return fold.finish(total, 1); });
-    });
   }
 };
 

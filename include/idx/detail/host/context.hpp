@@ -74,6 +74,11 @@ inline range share(int64_t size, int64_t parts, int64_t part) {
   return parts == 1 ? range{0, size} : share_among_several(size, parts, part);
 }
 
+// Whether `independent` pieces of work keep every lane about equally busy.
+inline bool fills_lanes(int64_t independent, int64_t lanes) {
+  return independent >= 4 * lanes || independent % lanes == 0;
+}
+
 // Work is measured in the bytes that a copy would move in the same time.
 inline constexpr int64_t work_per_lane = int64_t{256} << 10;  // less does not repay a thread
 inline constexpr int64_t work_per_index = 32;

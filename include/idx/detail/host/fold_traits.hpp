@@ -45,6 +45,11 @@ inline constexpr bool is_lossless =
     !number<Value> || (built_in_number<Value> && sizeof(Value) == sizeof(typename Fold::state) &&
                        (!Fold::opaque || integer<typename Fold::state>));
 
+// Whether an element is its own state, with nothing to convert.
+template <class Fold>
+inline constexpr bool keeps_state =
+    std::same_as<typename Fold::value, typename Fold::state> && Fold::native != native_atomic::max;
+
 // Each vector form costs compile time, so only those that gain get one.
 template <class Fold>
 concept has_vector_form =
@@ -54,6 +59,9 @@ concept has_vector_form =
 
 template <class Fold, class Value = typename Fold::value>
 inline constexpr bool is_real_fold = real_float<Value> || is_float16<Value>;
+
+template <class Fold>
+inline constexpr bool converts = !std::same_as<typename Fold::source, typename Fold::state>;
 
 // `load` and `store`, but a complex value goes part by part, and so stays out of integer registers.
 template <class T>

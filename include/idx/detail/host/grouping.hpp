@@ -20,11 +20,10 @@ class grouping : public partition {
   [[nodiscard]] int64_t position(int64_t entry) const { return position_of(entries()[entry]); }
 
   // The same for `count` entries, whose positions fit 32 bits.
-  void list_positions(isa level, int64_t first, int64_t count, int32_t* positions) const {
-    dispatch<isa::avx2>(level, [=, own = partition{*this}](any_isa) IDX_MELT {
-      vector_for<8>(count, [&](int64_t i) IDX_MELT {
-        positions[i] = static_cast<int32_t>(own.position_of(own.entries()[first + i]));
-      });
+  void list_positions(int64_t first, int64_t count, int32_t* positions) const {
+    const partition own = *this;  // which no store can change
+    vector_for<8>(count, [&](int64_t i) IDX_MELT {
+      positions[i] = static_cast<int32_t>(own.position_of(own.entries()[first + i]));
     });
   }
 

@@ -28,10 +28,17 @@ namespace idx::detail::host {
 
 enum class isa : uint8_t { baseline, avx2, avx512 };
 
+constexpr int64_t vector_bytes_of(isa level) { return 16 << static_cast<int>(level); }
+
+// The one with the widest vector that fits in `bytes`.
+constexpr isa isa_of_width(int64_t bytes) {
+  return bytes >= 64 ? isa::avx512 : bytes >= 32 ? isa::avx2 : isa::baseline;
+}
+
 template <isa Level>
 struct isa_tag {
   static constexpr isa level = Level;
-  static constexpr int64_t vector_bytes = 16 << static_cast<int>(Level);
+  static constexpr int64_t vector_bytes = vector_bytes_of(Level);
 };
 
 // The parameter of a kernel that is the same code for every instruction set. Unlike `auto`, it has

@@ -42,7 +42,7 @@ class listed_groups {
   }
 
   // The same for `count` entries.
-  void list_positions(isa /*level*/, int64_t first, int64_t count, int32_t* positions) const {
+  void list_positions(int64_t first, int64_t count, int32_t* positions) const {
     const auto place = static_cast<int32_t>(first_place_ + first);
     if (sources_ != nullptr) {
       std::memcpy(positions, sources_ + place, static_cast<size_t>(count) * sizeof(int32_t));

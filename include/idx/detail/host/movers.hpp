@@ -67,7 +67,7 @@ struct places : listed {
 [[gnu::noinline]] inline places places_of(const byte* origin, const layout<1>& walk, range part,
                                           int64_t* spare) {
   if (is_one_line(walk, part)) return stepped{origin + offset_of(walk, part.begin), walk.stride(0)};
-  list_offsets(isa::baseline, walk, part, spare);
+  list_offsets(walk, part, spare);
   return {origin, 1, spare};
 }
 
@@ -103,6 +103,20 @@ struct long_mover {
     std::memcpy(to, from, static_cast<size_t>(bytes));
   }
   IDX_MELT void prefetch(const byte* item) const { prefetch_item(item, bytes); }
+};
+
+// Any size, by branches that a loop predicts. One such loop compiles in a tenth of the time that
+// `with_mover` takes, and runs at about half the speed.
+struct any_mover {
+  int64_t bytes;
+
+  IDX_MELT void operator()(byte* to, const byte* from) const {
+    if (bytes > 16) return long_mover{bytes}(to, from);
+    if (bytes >= 8) return overlapping_mover<8>{bytes}(to, from);
+    if (bytes >= 4) return overlapping_mover<4>{bytes}(to, from);
+    if (bytes >= 2) return overlapping_mover<2>{bytes}(to, from);
+    *to = *from;
+  }
 };
 
 // Calls `body` with the mover for items of `bytes`.
@@ -227,22 +241,22 @@ void move_items(const To& to, const places& from, int64_t count, int64_t bytes, 
   }
 }
 
-// A buffer in the nearest cache. Short loops fill it, so that a file that only reduces compiles no
-// gather.
-struct staging : stepped {
-  using stepped::stepped;
-  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): this one keeps the type
-  [[nodiscard]] staging operator+(int64_t bytes) const { return {base + bytes, stride}; }
-};
-
-[[gnu::noinline]] inline void move_items(const staging& target, const places& source, int64_t count,
-                                         int64_t bytes, int64_t /*ahead*/ = 0) {
-  const stepped to = target;
-  const listed from = source;
-  if (from.list == nullptr) return move_line(to, {from.base, from.stride}, count, bytes);
-  with_mover(bytes, [&](auto move) IDX_MELT {
-    for (int64_t i = 0; i < count; ++i) move(to[i], from[i]);
-  });
+// `move_items` in little code, for the buffers of a reduction: a file that only reduces then
+// compiles no gather.
+[[gnu::noinline]] inline void stage_items(stepped to, places from, int64_t count, int64_t bytes) {
+  const bool fills_line = from.list == nullptr && to.stride == bytes && count > 0;
+  if (fills_line && from.stride == bytes) {
+    long_mover{count * bytes}(to.base, from.base);
+  } else if (fills_line && from.stride == 0) {
+    long_mover{bytes}(to.base, from.base);
+    for (int64_t done = 1, most = 1; done < count; done += most, most = lesser(done, block_size)) {
+      long_mover{lesser(most, count - done) * bytes}(to[done], to.base);
+    }
+  } else if (bytes == 4) {
+    for (int64_t i = 0; i < count; ++i) exact_mover<4>{}(to[i], from[i]);
+  } else {
+    for (int64_t i = 0; i < count; ++i) any_mover{bytes}(to[i], from[i]);
+  }
 }
 
 // The items at some flat positions, next to each other: where they lie, or else in `buffer`.
@@ -255,46 +269,44 @@ inline const byte* lined_up(const byte* origin, const layout<1>& walk, int64_t i
   return buffer;
 }
 
-// For words of 1, 2, 4 or 8 bytes, and a multiple of 64 of them.
-inline void move_words_where(isa level, stepped to, stepped from, const byte* mask, int64_t count) {
-  alignas(cache_line) byte same[64 * 8];
-  if (from.stride == 0) {
-    move_line({same, to.stride}, from, 64, to.stride);
-    from.base = same;
-  }
+// Moves the contiguous words whose byte in `mask` is not zero. `count` is a multiple of 64, and
+// with a stride of 0, `from` is the same 64 words each time.
+template <class Word>
+void move_words_where(isa level, byte* to, stepped from, const byte* mask, int64_t count) {
   dispatch(level, [=](auto tag) IDX_MELT {
     for (int64_t i = 0; i < count; i += 64) {
-      const uint64_t bits = nonzero_bits(tag, mask + i);
-      if (to.stride == 4) {
-        store_chosen<uint32_t>(tag, to[i], from[i], bits);
-      } else if (to.stride == 8) {
-        store_chosen<uint64_t>(tag, to[i], from[i], bits);
-      } else if (to.stride == 2) {
-        store_chosen<uint16_t>(tag, to[i], from[i], bits);
-      } else {
-        store_chosen<uint8_t>(tag, to[i], from[i], bits);
-      }
+      store_chosen<Word>(tag, to + i * size_of<Word>, from[i], nonzero_bits(tag, mask + i));
     }
   });
+}
+
+// Lists the places in `block` whose byte in `mask` is not zero, and returns how many.
+inline int64_t list_chosen(stepped mask, range block, int64_t* chosen) {
+  int64_t found = 0;
+  for (int64_t i = block.begin; i < block.end; ++i) {
+    chosen[found] = i;
+    found += *mask[i] != byte{0} ? 1 : 0;
+  }
+  return found;
 }
 
 // Moves the items whose byte in `mask` is not zero.
 [[gnu::noinline]] inline void move_where(isa level, stepped to, stepped from, stepped mask,
                                          int64_t count, int64_t bytes) {
   int64_t done = 0;
-  const bool is_word = bytes <= 8 && (bytes & (bytes - 1)) == 0;
-  if (is_word && count >= 64 && mask.stride == 1 && to.stride == bytes &&
+  if (count >= 64 && mask.stride == 1 && to.stride == bytes &&
       (from.stride == bytes || from.stride == 0)) {
-    done = count & -64;
-    move_words_where(level, to, from, mask.base, done);
+    with_word(bytes, [&]<class Word>(Word /*word*/) {
+      alignas(cache_line) byte same[64 * sizeof(Word)];
+      if (from.stride == 0) move_line({same, bytes}, from, 64, bytes);
+      done = count & -64;
+      move_words_where<Word>(level, to.base, from.stride == 0 ? stepped{same, 0} : from, mask.base,
+                             done);
+    });
   }
   for_each_block({done, count}, [&](range block) {
     int64_t chosen[block_size];
-    int64_t found = 0;
-    for (int64_t i = block.begin; i < block.end; ++i) {
-      chosen[found] = i;
-      found += *mask[i] != byte{0} ? 1 : 0;
-    }
+    const int64_t found = list_chosen(mask, block, chosen);
     with_mover(bytes, [&](auto move) IDX_MELT {
       for (int64_t i = 0; i < found; ++i) move(to[chosen[i]], from[chosen[i]]);
     });

@@ -38,6 +38,13 @@ class owners {
     }
   }
 
+  // Whether the buckets that `lanes` would own seem light enough for each to be one task.
+  [[gnu::noinline]] static bool would_balance(const context& c, const addressing& a,
+                                              int64_t lanes) {
+    return index_sample::suits(a) &&
+           index_sample{c, a}.is_spread(least_bucket_bits(lanes), lanes * 2 / 3);
+  }
+
   [[nodiscard]] int64_t size() const { return size_; }
 
   // How many owners have lower slots.
@@ -93,6 +100,8 @@ class owners {
   }
 
  private:
+  static int least_bucket_bits(int64_t lanes) { return bits_to_number(lanes) + 3; }
+
   // Whether the slots miss every cache, and are hit often enough for buckets that fit one to pay.
   [[nodiscard]] bool localises() const {
     return a_.batch_slots * a_.item >= cached_bytes && 2 * a_.positions.size >= a_.slots.size &&
@@ -128,7 +137,7 @@ class owners {
   void deal(context& c, int64_t lanes) {
     carries_ = partition::can_carry(a_, source_item_);
     const int for_cache = bits_to_number(divide_up(a_.slots.size * a_.item, near_bytes / 4));
-    const int bucket_bits = greater(bits_to_number(lanes) + 3, lesser(for_cache, 10));
+    const int bucket_bits = greater(least_bucket_bits(lanes), lesser(for_cache, 10));
     const partition& dealt = dealt_.emplace(c, a_, lanes, bucket_bits, carries_ ? source_item_ : 0);
     reserve(c, dealt.buckets());
     // Crowded buckets start first, so that none is left running alone at the end.
@@ -196,27 +205,22 @@ class owners {
   bool carries_ = false;
 };
 
-// Whether `independent` pieces of work keep every lane about equally busy.
-inline bool fills_lanes(int64_t independent, int64_t lanes) {
-  return independent >= 4 * lanes || independent % lanes == 0;
-}
-
 // How the contributions for one slot must reach a sink.
-enum class delivery : uint8_t {
-  in_order,   // on one thread
-  last_only,  // likewise, but any before the last may be dropped
-  any_way
-};
+enum class delivery : uint8_t { in_order, any_way };
+
+// What may thin out the owners' contributions before they are fed, given the lanes.
+using thinning = void (*)(context&, owners&, int64_t);
 
 // Checks the indices, then feeds every strip of every contribution to `sink`.
 inline void feed_in_place(context& c, const addressing& a, survey& index, int64_t source_item,
-                          delivery way, function_ref<const contributions&, const strip&> sink) {
+                          delivery way, function_ref<const contributions&, const strip&> sink,
+                          thinning thin = nullptr) {
   const strips all{a, widest_to_move(a.item)};
   const int64_t work = all.widest() * a.item + work_per_index;
   const int64_t lanes = c.lanes_for(a.positions.size * all.size(), work);
   const int64_t teams = lanes > 1 && fills_lanes(all.size(), lanes) ? lanes : 1;
   owners team{c, a, index, source_item, teams > 1 ? 1 : lanes, way == delivery::any_way};
-  if (way == delivery::last_only) team.drop_overwritten(c, lanes);
+  if (thin != nullptr) thin(c, team, lanes);
   const bool one_read = lanes == 1 && a.positions.size <= block_size;
   if (!one_read) index.check();
   c.parallel(teams * team.size(), [&](int64_t task) {

@@ -58,13 +58,15 @@ class partition {
 
   template <class Payload>
   void unpack(isa level, int64_t bucket, range part, int64_t* slots, Payload* payloads) const {
-    dispatch<isa::avx2>(level, [=, own = *this](any_isa) IDX_MELT {
-      const uint64_t* entries = own.entries_ + part.begin;
-      streaming_for(entries, part.size(), [&](int64_t i) IDX_MELT {
-        slots[i] = own.slot_of(bucket, entries[i]);
-        payloads[i] = static_cast<Payload>(own.position_of(entries[i]));
-      });
-    });
+    // With whole positions, the random reads that follow take far longer than this.
+    dispatch<sizeof(Payload) == 4 ? isa::avx2 : isa::baseline>(
+        level, [=, own = *this](any_isa) IDX_MELT {
+          const uint64_t* entries = own.entries_ + part.begin;
+          streaming_for(entries, part.size(), [&](int64_t i) IDX_MELT {
+            slots[i] = own.slot_of(bucket, entries[i]);
+            payloads[i] = static_cast<Payload>(own.position_of(entries[i]));
+          });
+        });
   }
 
   // Drops the entries of a bucket that a later one in the same of `parts` parts would overwrite.
@@ -105,9 +107,7 @@ class partition {
   void deal(const context& c, const addressing& a, range part, int64_t* cursors,
             int64_t carried_bytes) const {
     for_each_slot_block(c, a, part, [&](int64_t first, slot_block block) {
-      if (carried_bytes == 0) {
-        return place(block, cursors, [=](int64_t i) { return static_cast<uint64_t>(first + i); });
-      }
+      if (carried_bytes == 0) return place(block, cursors, first, counting_words());
       int64_t spare[block_size];
       uint32_t values[block_size];
       const places source = places_of(a.dense, a.positions, {first, first + block.size}, spare);
@@ -115,18 +115,24 @@ class partition {
       if (carried_bytes != 4 || source.list != nullptr || source.stride != 4) {
         std::fill_n(values, block.size, 0);
         words = reinterpret_cast<byte*>(values);
-        move_items(staging{words, 4}, source, block.size, carried_bytes);
+        stage_items({words, 4}, source, block.size, carried_bytes);
       }
-      place(block, cursors, [=](int64_t i) { return load<uint32_t>(words + 4 * i); });
+      place(block, cursors, 0, words);
     });
   }
 
-  template <class Payload>
-  void place(slot_block block, int64_t* cursors, Payload payload) const {
+  static const byte* counting_words() {
+    return reinterpret_cast<const byte*>(counting_to<block_size, uint32_t>.data());
+  }
+
+  // Each payload is `first` plus a 32-bit word.
+  [[gnu::noinline]] void place(slot_block block, int64_t* cursors, int64_t first,
+                               const byte* words) const {
     const partition own = *this;
     for_each_slot(block, [&](int64_t i, int64_t slot) IDX_MELT {
       uint64_t* entry = own.entries_ + cursors[slot >> own.shift_]++;
-      *entry = static_cast<uint64_t>(slot) << own.payload_bits_ | payload(i);
+      const auto payload = static_cast<uint64_t>(first + load<uint32_t>(words + 4 * i));
+      *entry = static_cast<uint64_t>(slot) << own.payload_bits_ | payload;
       __builtin_prefetch(entry + 8, 1);
     });
   }

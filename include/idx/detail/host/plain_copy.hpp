@@ -12,8 +12,9 @@ inline void run_plain_copy(const context& c, const copy_job& job) {
   const layout<3> walk = has_short_lines ? absorb_contiguous(job.walk, item) : job.walk;
   c.split(walk.size, item, [&](range part) {
     for_each_line(walk, part, [&](offsets<3> at, int64_t /*done*/, int64_t length) {
-      move_line({job.target + at[copy_job::to], walk.stride(0, copy_job::to)},
-                {job.source + at[copy_job::from], walk.stride(0, copy_job::from)}, length, item);
+      stage_items({job.target + at[copy_job::to], walk.stride(0, copy_job::to)},
+                  stepped{job.source + at[copy_job::from], walk.stride(0, copy_job::from)}, length,
+                  item);
     });
   });
 }

@@ -28,6 +28,12 @@ inline constexpr int64_t widest_cell_bytes = 1024;
   return cell_reduction::lanes_for(c, a) <= owners::most_that_filter || a.outer.size > 1;
 }
 
+// Whether each lane can own whole rows, and none be left with much more than its share.
+inline bool owners_balance(const context& c, const addressing& a) {
+  return a.inner.size == 1 || has_few_lanes(c, a) ||
+         owners::would_balance(c, a, cell_reduction::lanes_for(c, a));
+}
+
 // A loop over the columns one by one, which only short rows or tiny calls can afford.
 inline bool suits_plain_loop(const addressing& a) {
   const bool narrow = a.inner.size < 8 && !strips::lie_along_outer(a);
@@ -36,10 +42,10 @@ inline bool suits_plain_loop(const addressing& a) {
 
 // Whether wide rows are best updated as they come. A sort would spare each slot's later visits to
 // memory, but costs as much as moving a few lines for each row.
-inline bool suits_streaming(const context& c, const addressing& a, survey& index) {
+inline bool suits_streaming(const context& c, const addressing& a, survey& index, bool balance) {
   if (a.inner.size < 8 || a.inner.rank > 1 || a.inner.stride(0, addressing::in_table) != a.item)
     return false;
-  if (!has_few_lanes(c, a)) return index.ascends() && index.finds_single_runs();
+  if (!has_few_lanes(c, a)) return index.ascends() ? index.finds_single_runs() : balance;
   const int64_t row = a.inner.size * a.item;
   const int64_t revisits = a.positions.size - a.slots.size;
   return a.slots.size * row <= cached_bytes ||
@@ -48,12 +54,12 @@ inline bool suits_streaming(const context& c, const addressing& a, survey& index
 
 // Cells cost a pass over the destination. Wide rows repay it only while they stay in cache, and
 // the source is read in order.
-inline bool suits_cells(const context& c, const addressing& a, int64_t state_item) {
+inline bool suits_cells(const context& c, const addressing& a, int64_t state_item, bool balance) {
   if (strips::lie_along_outer(a)) return false;
   if (a.inner.size == 1) return a.slots.size <= 8 * a.positions.size;
   const int64_t row = a.inner.size * state_item;
   const int64_t lanes = cell_reduction::lanes_for(c, a);
-  if (!has_few_lanes(c, a) && !relay::has_few_heads(a.positions.size, a.slots.size, row, lanes)) {
+  if (!balance && !relay::has_few_heads(a.positions.size, a.slots.size, row, lanes)) {
     return false;
   }
   if (a.inner.size < 8) return a.slots.size <= 2 * a.positions.size;
@@ -62,12 +68,12 @@ inline bool suits_cells(const context& c, const addressing& a, int64_t state_ite
 }
 
 // Rows that follow each other in the table can be their own cells, for a counter each.
-inline bool suits_table_cells(const context& c, const addressing& a) {
+inline bool suits_table_cells(const addressing& a) {
   const int64_t row = a.inner.size * a.item;
   return a.inner.size > 1 && a.inner.size <= block_size && row <= widest_cell_bytes &&
          a.outer.size == 1 && a.inner.rank == 1 &&
          a.inner.stride(0, addressing::in_table) == a.item && a.slots.rank == 1 &&
-         a.slots.stride(0) == row && a.slots.size <= 8 * a.positions.size && has_few_lanes(c, a);
+         a.slots.stride(0) == row && a.slots.size <= 8 * a.positions.size;
 }
 
 // Whether the loop in place beats cells, which cost a counter for each update and a pass over the
@@ -85,17 +91,19 @@ inline strategy fastest_owned(context& c, const addressing& a, survey& index, fr
   // Short rows are quicker to update as they come than to fetch in a prepared order.
   if (a.prepared != nullptr && !forced && a.inner.size * a.item >= cache_line)
     return strategy::grouped;
-  const bool in_place = allowed.in_place && (forced || suits_plain_loop(a) ||
-                                             (allowed.in_vectors && suits_streaming(c, a, index)));
+  const bool balance = owners_balance(c, a);
+  const bool in_place =
+      allowed.in_place && (forced || suits_plain_loop(a) ||
+                           (allowed.in_vectors && suits_streaming(c, a, index, balance)));
   if (in_place && (a.batch_positions <= run_length || c.settings.unique)) return strategy::in_place;
   if (c.settings.unique && !forced) return strategy::grouped;
-  const bool cells = allowed.cells && (forced || suits_cells(c, a, allowed.state_item));
+  const bool cells = allowed.cells && (forced || suits_cells(c, a, allowed.state_item, balance));
   if (in_place && (!cells || beats_cells(c, a, index, allowed))) {
     if (allowed.any_order || index.finds_single_runs()) return strategy::in_place;
   }
   const bool is_small = a.slots.size * a.inner.size * a.item <= near_bytes;
-  if (in_place && allowed.cells && allowed.keeps_state && !(cells && is_small) &&
-      suits_table_cells(c, a)) {
+  if (in_place && allowed.cells && allowed.keeps_state && !(cells && is_small) && balance &&
+      suits_table_cells(a)) {
     return strategy::in_table_cells;
   }
   return cells ? strategy::in_cells : strategy::grouped;
@@ -126,18 +134,17 @@ void run_reduce(context& c, const addressing& a, const Fold& fold,
   const bool in_place = is_lossless<Fold> && fold.include_self && !fold.rule.needs_count();
   constexpr bool any_order = MayReorder || Fold::order_free;
   survey index{c, a};
-  constexpr bool keeps_state = std::same_as<typename Fold::value, typename Fold::state> &&
-                               Fold::native != native_atomic::max;
   const bool in_vectors = updates_in_vectors<Fold> &&
                           a.inner.stride(0, addressing::in_dense) == size_of<typename Fold::source>;
-  const strategy way = choose_strategy(c, a, index,
-                                       {cell_folder::accepts<Fold>, in_place, in_vectors,
-                                        keeps_state, any_order, size_of<typename Fold::state>});
+  const strategy way =
+      choose_strategy(c, a, index,
+                      {cell_folder::accepts<Fold>, in_place, in_vectors, keeps_state<Fold>,
+                       any_order, size_of<typename Fold::state>});
   if constexpr (cell_folder::accepts<Fold>) {
     if (way == strategy::in_cells || way == strategy::in_table_cells) {
-      return cell_reduction{
-          c, a, index, cell_folder::of(fold), any_order, way == strategy::in_table_cells}
-          .run();
+      const cell_folder folder = cell_folder::of<any_order>(fold);
+      return cell_reduction{c, a, index, folder, any_order, way == strategy::in_table_cells}
+          .run<any_order>();
     }
   }
   if constexpr (is_lossless<Fold>) {

@@ -158,7 +158,7 @@ class grouped_reduction {
   }
 
   template <class Groups>
-  [[gnu::noinline]] row_list list_sources(const Groups groups, range entries, batch& spare) const {
+  [[gnu::noinline]] row_list list_sources(const Groups& groups, range entries, batch& spare) const {
     const int64_t wanted = entries.size() + run_list::lookahead;
     const int64_t count = lesser(wanted, groups.size() - entries.begin);
     if (a_.positions.rank > 1 || a_.positions.size > INT32_MAX) {
@@ -173,7 +173,7 @@ class grouped_reduction {
         return {groups.positions() + entries.begin, a_.positions.stride(0), nullptr};
       }
     }
-    groups.list_positions(c_.level, entries.begin, count, spare.numbers);
+    groups.list_positions(entries.begin, count, spare.numbers);
     std::fill(spare.numbers + count, spare.numbers + wanted, spare.numbers[0]);
     return {spare.numbers, a_.positions.stride(0), nullptr};
   }

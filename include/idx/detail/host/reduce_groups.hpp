@@ -39,16 +39,24 @@ void run_reduce_groups(context& c, const group_job& job, const Fold& fold) {
   if constexpr (is_real_sum<Fold>) {
     if (register_sum<Fold>{c, job, groups, fold}.run()) return;
   }
-  grouped_reduction{c, job.rows, run_folder::of(fold)}.fold_groups(groups);
+  run_folder folder = run_folder::of(fold);
+  folder.fold_runs = fold_listed_runs<Fold>;
+  grouped_reduction{c, job.rows, folder}.fold_groups(groups);
   if (job.if_empty != nullptr) fill_empty_groups(c, job);
+}
+
+inline void prepare_folding(context& /*c*/, group_list& list) {
+  list.fold = [](void* call, const row_geometry& rows, const group_list& own, const void* folder) {
+    context& c = *static_cast<context*>(call);
+    grouped_reduction{c, rows, *static_cast<const run_folder*>(folder)}.fold_groups(
+        listed_groups{c, own, own.positions});
+  };
 }
 
 [[gnu::noinline]] inline void reduce_by_groups(context& c, const addressing& a,
                                                const run_folder& folder) {
+  if (a.prepared != nullptr) return a.prepared->fold(&c, a, *a.prepared, &folder);
   grouped_reduction reduction{c, a, folder};
-  if (a.prepared != nullptr) {
-    return reduction.fold_groups(listed_groups{c, *a.prepared, a.prepared->positions});
-  }
   c.settings.unique ? reduction.fold_unique(a) : reduction.fold_groups(grouping{c, a});
 }
 

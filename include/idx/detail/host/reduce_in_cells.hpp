@@ -30,11 +30,15 @@ class cell_reduction {
     return c.lanes_for(a.positions.size * a.outer.size, work_per_index + a.inner.size * a.item);
   }
 
+  // Only with `AnyOrder` can there be a merge to compile.
+  template <bool AnyOrder>
   void run() {
     const int64_t tasks = teams_ * owners_.size();
     auto* spaces = c_.scratch_for<workspace>(tasks);
     allocate(spaces, tasks);
-    if (merges_) return reduce_and_merge(spaces, tasks);
+    if constexpr (AnyOrder) {
+      if (merges_) return reduce_and_merge(spaces, tasks);
+    }
     // A lone owner has read every index before it writes.
     const bool is_safe = index_.has_checked() || (owners_.size() == 1 && !in_table_);
     if (has_relay() || (!is_safe && !in_table_ && strips_.size() == 1)) {
@@ -213,8 +217,9 @@ class cell_reduction {
   }
 
   // Calls `body(first slot, rows, count)` for as many rows at a time as a buffer holds.
-  template <class Body>
-  void for_each_stretch(const strip& columns, range own, const Body& body) const {
+  [[gnu::noinline]] void for_each_stretch(
+      const strip& columns, range own,
+      function_ref<int64_t, const row_places&, int64_t> body) const {
     for_each_line(a_.slots, own, [&](offsets<1> start, int64_t done, int64_t length) {
       const places line = stepped{a_.table + start[0], a_.slots.stride(0)};
       const auto visit = [&](range part) {
@@ -229,13 +234,15 @@ class cell_reduction {
     std::fill(space.lengths + own.begin, space.lengths + own.end, 0);
     if (in_table_) return;
     if (!from_table) {
-      return move_line({space.rows()[own.begin], space.item}, {space.identity, 0},
-                       own.size() * space.width, space.item);
+      return stage_items({space.rows()[own.begin], space.item}, stepped{space.identity, 0},
+                         own.size() * space.width, space.item);
     }
     for_each_stretch(columns, own, [&](int64_t slot, const row_places& rows, int64_t count) {
       alignas(cache_line) byte values[buffer_bytes];
-      folder_.seed(folder_.fold, c_.level, space.rows()[slot],
-                   contiguous(rows, count, space.width, a_.item, values), count * space.width);
+      byte* const states = space.rows()[slot];
+      const byte* const old = contiguous(rows, count, space.width, a_.item, values);
+      if (folder_.seed == nullptr) return long_mover{count * space.rows().stride}(states, old);
+      folder_.seed(folder_.fold, c_.level, states, old, count * space.width);
     });
   }
 
@@ -250,13 +257,28 @@ class cell_reduction {
       }
       folder_.finish(folder_.fold, c_.level, values, space.rows()[slot],
                      space.counts != nullptr ? counts : nullptr, count * width);
-      const stepped touched{reinterpret_cast<byte*>(space.lengths + slot), 1};
-      const int64_t together = rows.step == a_.item ? width : 1;
-      for (int64_t j = 0; j < width; j += together) {
-        move_where(c_.level, {rows.first.base + j * rows.step, rows.first.stride},
-                   {values + j * a_.item, width * a_.item}, touched, count, together * a_.item);
-      }
+      write_touched(rows, {values, width * a_.item}, reinterpret_cast<byte*>(space.lengths + slot),
+                    count);
     });
+  }
+
+  void write_touched(const row_places rows, const stepped values, const byte* touched,
+                     int64_t count) const {
+    const stepped to{rows.first.base, rows.first.stride};
+    int64_t done = 0;
+    if (folder_.move_touched != nullptr && values.stride == a_.item && to.stride == a_.item) {
+      done = count & -64;
+      folder_.move_touched(c_.level, to.base, values, touched, done);
+    }
+    int64_t chosen[block_size];
+    const int64_t found = list_chosen({touched, 1}, {done, count}, chosen);
+    const any_mover move{rows.step == a_.item ? values.stride : a_.item};
+    for (int64_t i = 0; i < found; ++i) {
+      byte* element = to[chosen[i]];
+      for (int64_t b = 0; b < values.stride; b += move.bytes, element += rows.step) {
+        move(element, values[chosen[i]] + b);
+      }
+    }
   }
 
   context& c_;

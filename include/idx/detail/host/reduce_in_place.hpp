@@ -2,45 +2,13 @@
 // as no slot has more than one run.
 #pragma once
 
-#include "fold_traits.hpp"
+#include "conversions.hpp"
 #include "owners.hpp"
 #include "row_loops.hpp"
 
 namespace idx::detail::host {
 
-// Calls `update(element, contribution)` for a strip of each contribution, in order.
-template <class Value, class Source, class Update>
-IDX_MELT inline void update_each(const addressing& a, const listed table, const places source,
-                                 int64_t count, const strip columns, const Update& update) {
-  const bool is_dense = table.stride == size_of<Value> && source.stride == size_of<Source>;
-  if (columns.width == 1 && source.list == nullptr && is_dense) {
-    const listed to{table.base, size_of<Value>, table.list};
-    const stepped from{source.base, size_of<Source>};
-    const int64_t reach = a.batch_slots * a.item;
-    return for_each_prefetched(
-        count,
-        is_complex<Value> ? prefetch_distance(reach, a.item) : element_prefetch_distance(reach),
-        [&](int64_t i) IDX_MELT { prefetch_far(to[i]); },
-        [&](int64_t i) IDX_MELT { update(to[i], load_number<Source>(from[i])); },
-        [&](int64_t i) IDX_MELT {
-          prefetch_stream<8>(to.list + i);
-          prefetch_stream<8>(reinterpret_cast<const Source*>(from[i]));
-        });
-  }
-  const auto span = [&](int64_t step) {
-    return std::clamp(step, int64_t{0}, cache_line) * (columns.width - 1) + 1;
-  };
-  for_each_row(table, span(columns.table_step), source, span(columns.dense_step), count,
-               has_far_rows(a), [&](int64_t /*i*/, byte* to, const byte* from) IDX_MELT {
-                 for (int64_t j = 0; j < columns.width; ++j) {
-                   update(to + j * columns.table_step,
-                          load_number<Source>(from + j * columns.dense_step));
-                   stay_scalar();
-                 }
-               });
-}
-
-// A copy of a built-in fold with all that the loop need not test made known to the compiler.
+// A copy of a fold with all that the loop need not test made known to the compiler.
 template <class Fold>
 IDX_MELT inline Fold simplified(Fold fold) {
   if constexpr (requires { fold.rule.averages; }) fold.rule.averages = false;
@@ -59,10 +27,39 @@ template <class State>
   store(element, with_plain_nan(load<State>(element)));
 }
 
+#ifdef __x86_64__
+#if defined(__clang__) && !defined(__CUDACC__)
+#pragma float_control(precise, on, push)
+#endif
+// Multiplies a complex float where it lies, in one vector, and returns whether the result has a
+// NaN. g++ would work the product out twice: in a vector to store it, and part by part to test it.
+IDX_MELT inline bool multiply_in_place(byte* element, const byte* factor, fusion_barrier barrier) {
+  const __m128 a = _mm_castsi128_ps(_mm_cvtsi64_si128(load<int64_t>(element)));
+  const __m128 b = _mm_castsi128_ps(_mm_cvtsi64_si128(load<int64_t>(factor)));
+  const __m128 zeros = _mm_castsi128_ps(_mm_cvtsi64_si128(static_cast<int64_t>(barrier.zero)));
+  const __m128 negates_first = _mm_xor_ps(zeros, _mm_castsi128_ps(_mm_cvtsi32_si128(INT32_MIN)));
+  const __m128 straight = _mm_shuffle_ps(a, a, 0xa0) * b;
+  const __m128 crossed = _mm_shuffle_ps(a, a, 0xf5) * _mm_shuffle_ps(b, b, 0xb1);
+  const __m128 product = _mm_xor_ps(straight, zeros) + _mm_xor_ps(crossed, negates_first);
+  store(element, _mm_cvtsi128_si64(_mm_castps_si128(product)));
+  return __builtin_isunordered(product[0], product[1]);
+}
+#if defined(__clang__) && !defined(__CUDACC__)
+#pragma float_control(pop)
+#endif
+#endif
+
 template <class Fold>
-IDX_MELT inline void update_element(const Fold& fold, byte* element,
-                                    const typename Fold::source& x) {
+IDX_MELT inline void update_element(const Fold& fold, byte* element, const byte* amount) {
   using state = typename Fold::state;
+#ifdef __x86_64__
+  if constexpr (std::same_as<Fold, detail::fold<state, state, product_rule<complex<float>>>>) {
+    if (__builtin_expect(multiply_in_place(element, amount, fold.rule.barrier), 0))
+      make_nan_plain<state>(element);
+    return;
+  }
+#endif
+  const auto x = load_number<typename Fold::source>(amount);
   const state total =
       fold.join(fold.seed(load_number<typename Fold::value>(element)), fold.take(x));
   if constexpr ((real_float<state> || is_complex<state>) && has_exact_math<state> &&
@@ -77,51 +74,65 @@ IDX_MELT inline void update_element(const Fold& fold, byte* element,
 template <class Fold>
 concept updates_in_vectors = has_vector_form<Fold> && real_float<typename Fold::value>;
 
-// For contiguous rows.
+// Contiguous contributions to the elements of a contiguous table.
 template <class Fold, class Value = typename Fold::value, class Source = typename Fold::source>
-void update_rows(const Fold& fold, isa level, listed table, places source, int64_t count,
-                 int64_t width, bool far) {
-  dispatch(level, [=](auto tag) IDX_MELT {
-    const auto update = [&](int64_t /*i*/, byte* to, const byte* from) IDX_MELT {
-      with_known_weighting(fold, [&](const Fold& known) IDX_MELT {
-        for_each_column<decltype(tag)::vector_bytes, sizeof(Value)>(width, [&](int64_t j) IDX_MELT {
-          const auto old = known.seed(load<Value>(to + j * size_of<Value>));
-          const auto amount = known.take(load<Source>(from + j * size_of<Source>));
-          if constexpr (real_float<typename Fold::state>) {
-            store(to + j * size_of<Value>, plain_if_nan(known.join(old, amount)));
-          } else {
-            store(to + j * size_of<Value>, known.finish(known.join(old, amount), 1));
-          }
-        });
+IDX_MELT inline void update_elements(const Fold fold, byte* table, const int64_t* slots,
+                                     const byte* amounts, int64_t count, int64_t reach) {
+  const listed to{table, size_of<Value>, slots};
+  const stepped from{amounts, size_of<Source>};
+  for_each_prefetched(
+      count,
+      is_complex<Value> ? prefetch_distance(reach, size_of<Value>)
+                        : element_prefetch_distance(reach),
+      [&](int64_t i) IDX_MELT { prefetch_far(to[i]); },
+      [&](int64_t i) IDX_MELT { update_element(fold, to[i], from[i]); },
+      [&](int64_t i) IDX_MELT {
+        prefetch_stream<8>(slots + i);
+        prefetch_stream<8>(reinterpret_cast<const Source*>(from[i]));
       });
-    };
-    for_each_row(table, width * size_of<Value>, source, width * size_of<Source>, count, far,
-                 update);
-  });
+}
+
+// Any strip, column by column.
+template <class Fold>
+IDX_MELT inline void update_columns(const Fold fold, const listed table, const places amounts,
+                                    int64_t count, const strip columns, bool far) {
+  const auto span = [&](int64_t step) {
+    return std::clamp(step, int64_t{0}, cache_line) * (columns.width - 1) + 1;
+  };
+  for_each_row(table, span(columns.table_step), amounts, span(columns.dense_step), count, far,
+               [&](int64_t /*i*/, byte* to, const byte* from) IDX_MELT {
+                 for (int64_t j = 0; j < columns.width; ++j) {
+                   update_element(fold, to + j * columns.table_step, from + j * columns.dense_step);
+                   stay_scalar();
+                 }
+               });
 }
 
 template <class Fold>
-[[gnu::noinline]] void update_block(const Fold& given, isa level, const addressing& a,
+[[gnu::noinline]] void update_block(const Fold& fold, isa level, const addressing& a,
                                     const contributions& block, const strip& columns) {
-  using source = typename Fold::source;
+  constexpr int64_t source_item = size_of<typename Fold::source>;
   int64_t spare[block_size];
   const listed table = rows_of(a, block, spare) + columns.in_table;
   const places amounts = block.source + columns.in_dense;
   if constexpr (updates_in_vectors<Fold>) {
-    if (columns.width >= 4 && columns.is_contiguous(a.item, sizeof(source))) {
-      return update_rows(given, level, table, amounts, block.size, columns.width, has_far_rows(a));
+    if (columns.width >= 4 && columns.is_contiguous(a.item, source_item)) {
+      return update_rows<isa::avx512>(fold, level, table, amounts, block.size, columns.width,
+                                      has_far_rows(a));
     }
   }
-  const auto update_with = [&](const Fold& fold) IDX_MELT {
-    update_each<typename Fold::value, source>(a, table, amounts, block.size, columns,
-                                              [&](byte* element, const source& x)
-                                                  IDX_MELT { update_element(fold, element, x); });
-  };
-  if constexpr (Fold::opaque) {
-    update_with(given);
-  } else {
-    with_known_weighting(simplified(given), update_with);
+  if (columns.width == 1 && table.stride == a.item && amounts.list == nullptr &&
+      amounts.stride == source_item && (only_weighs<Fold> || !fold.is_weighted())) {
+    const byte* weighed = amounts.base;
+    alignas(cache_line) byte products[only_weighs<Fold> ? block_size * source_item : 1];
+    if constexpr (only_weighs<Fold>) {
+      if (fold.is_weighted())
+        take_all<Fold>(&fold, level, products, std::exchange(weighed, products), block.size);
+    }
+    return update_elements(without_alpha(simplified(fold)), table.base, table.list, weighed,
+                           block.size, a.batch_slots * a.item);
   }
+  update_columns(simplified(fold), table, amounts, block.size, columns, has_far_rows(a));
 }
 
 template <class Fold>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../addressing.hpp"
+#include "fold_traits.hpp"
 #include "movers.hpp"
 
 namespace idx::detail::host {
@@ -51,6 +52,41 @@ IDX_MELT inline void for_each_column(int64_t width, const Body& body) {
     body(done);
     stay_scalar();
   }
+}
+
+// The lengths of the rows' current runs, and what to do with a row whose run is full.
+struct run_counter {
+  uint8_t* lengths = nullptr;  // or nothing is counted
+  function_ref<int64_t> on_full;
+};
+
+static_assert(run_length == 256, "a run is full when its 8-bit length wraps");
+
+// Joins contiguous rows of contributions to contiguous rows of elements, in order.
+template <isa Highest, class Fold, class Value = typename Fold::value,
+          class Source = typename Fold::source>
+void update_rows(const Fold& fold, isa level, listed table, places source, int64_t count,
+                 int64_t width, bool far, run_counter runs = {}) {
+  dispatch<Highest>(level, [=](auto tag) IDX_MELT {
+    const auto update = [&](int64_t i, byte* to, const byte* from) IDX_MELT {
+      with_known_weighting(fold, [&](const Fold& known) IDX_MELT {
+        for_each_column<decltype(tag)::vector_bytes, sizeof(Value)>(width, [&](int64_t j) IDX_MELT {
+          const auto old = known.seed(load<Value>(to + j * size_of<Value>));
+          const auto amount = known.take(load<Source>(from + j * size_of<Source>));
+          if constexpr (real_float<typename Fold::state>) {
+            store(to + j * size_of<Value>, plain_if_nan(known.join(old, amount)));
+          } else {
+            store(to + j * size_of<Value>, known.finish(known.join(old, amount), 1));
+          }
+        });
+      });
+      if (runs.lengths == nullptr) return;
+      prefetch_far(runs.lengths + table.list[lesser(i + most_ahead, count - 1)]);
+      if (__builtin_expect(++runs.lengths[table.list[i]] == 0, 0)) runs.on_full(table.list[i]);
+    };
+    for_each_row(table, width * size_of<Value>, source, width * size_of<Source>, count, far,
+                 update);
+  });
 }
 
 }  // namespace idx::detail::host

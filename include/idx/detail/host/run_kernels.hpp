@@ -214,17 +214,10 @@ void fold_runs(const void* erased, isa level, const run_list& list, const strip&
     const int64_t bytes = columns.width * item;
     if (bytes >= 16 && columns.width > 1 &&
         columns.is_contiguous(sizeof(typename Fold::value), item)) {
-      const isa fitting = bytes >= 64 ? isa::avx512 : bytes >= 32 ? isa::avx2 : isa::baseline;
-      constexpr isa highest = is_real_fold<Fold> ? isa::avx512 : isa::avx2;
-      return dispatch<highest>(lesser(level, fitting), [&](auto tag) IDX_MELT {
-        constexpr int64_t lanes = decltype(tag)::vector_bytes / item;
-        // Each form costs compile time, so only float and double get the one for a single vector.
-        if constexpr (real_float<typename Fold::source> && item == sizeof(typename Fold::state)) {
-          if (columns.width == lanes && !fold.is_weighted() && list.sources.numbers != nullptr) {
-            return fold_runs_by_vector<lanes, true>(fold, list, columns);
-          }
-        }
-        fold_runs_by_vector<lanes, false>(fold, list, columns);
+      // A loop that only adds rows from all over memory gains nothing from the widest vectors.
+      constexpr isa highest = is_real_fold<Fold> && converts<Fold> ? isa::avx512 : isa::avx2;
+      return dispatch<highest>(lesser(level, isa_of_width(bytes)), [&](auto tag) IDX_MELT {
+        fold_runs_by_vector<decltype(tag)::vector_bytes / item, false>(fold, list, columns);
       });
     }
   }
@@ -235,6 +228,27 @@ void fold_runs(const void* erased, isa level, const run_list& list, const strip&
     }
   }
   fold_runs_by_element(fold, list, columns);
+}
+
+// `fold_runs` for segments and edges. Their rows are often one vector of float or double, and there
+// is no sort to hide the trips of its states through memory.
+template <class Fold>
+void fold_listed_runs(const void* erased, isa level, const run_list& list, const strip& columns) {
+  constexpr int64_t item = size_of<typename Fold::source>;
+  if constexpr (has_vector_form<Fold> && !Fold::is_computed && real_float<typename Fold::source> &&
+                item == sizeof(typename Fold::state)) {
+    const Fold& fold = *static_cast<const Fold*>(erased);
+    const int64_t bytes = columns.width * item;
+    const isa fitting = isa_of_width(bytes);
+    if (fitting <= level && bytes == vector_bytes_of(fitting) &&
+        columns.is_contiguous(item, item) && !fold.is_weighted() &&
+        list.sources.numbers != nullptr) {
+      return dispatch(fitting, [&](auto tag) IDX_MELT {
+        fold_runs_by_vector<decltype(tag)::vector_bytes / item, true>(fold, list, columns);
+      });
+    }
+  }
+  fold_runs<Fold>(erased, level, list, columns);
 }
 
 // The results of one slot's runs, as rows of states.

@@ -1,8 +1,7 @@
 // Keeps the contributions whose slots lie in a range.
 #pragma once
 
-#include "primitives.hpp"
-#include "walking.hpp"
+#include "movers.hpp"
 
 namespace idx::detail::host {
 
@@ -25,17 +24,12 @@ inline constexpr int64_t sieve_step = 16;
 // Appends those of `count` slots that lie in `own`. As many places may be written.
 [[gnu::noinline]] inline int64_t sieve_each(sieved kept, const int64_t* slots, const byte* words,
                                             slot_window own, int64_t count) {
-  with_word(kept.word, [&]<class Word>(Word /*word*/) IDX_MELT {
-    for (int64_t i = 0; i < count; ++i) {
-      if (i % 8 == 0) {
-        prefetch_stream<1>(slots + i);
-        prefetch_stream<1>(reinterpret_cast<const Word*>(words) + i);
-      }
-      kept.slots[kept.size] = slots[i];
-      store(kept.words + kept.size * size_of<Word>, load<Word>(words + i * size_of<Word>));
-      kept.size += static_cast<uint64_t>(slots[i]) - own.first <= own.span ? 1 : 0;
-    }
-  });
+  for (int64_t i = 0; i < count; ++i) {
+    if (i % 8 == 0) prefetch_stream<1>(slots + i);
+    kept.slots[kept.size] = slots[i];
+    any_mover{kept.word}(kept.words + kept.size * kept.word, words + i * kept.word);
+    kept.size += static_cast<uint64_t>(slots[i]) - own.first <= own.span ? 1 : 0;
+  }
   return kept.size;
 }
 

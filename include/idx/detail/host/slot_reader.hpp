@@ -21,7 +21,7 @@ struct slot_block {
 // `count` is a multiple of 16. `sign` is the sign bit or 0, so that one loop serves both kinds.
 template <class Word>
 void widen_indices(isa level, int64_t* values, const byte* indices, int64_t count, int64_t sign) {
-  dispatch<isa::avx2>(level, [=](any_isa) IDX_MELT {
+  dispatch<sizeof(Word) == 4 ? isa::avx2 : isa::baseline>(level, [=](any_isa) IDX_MELT {
     for (int64_t done = 0; done < count; done += 16) {
       prefetch_stream<16>(reinterpret_cast<const Word*>(indices) + done);
       for_lanes<16>([&](int64_t i) IDX_MELT {
@@ -99,7 +99,7 @@ class slot_reader {
     has_gaps_ = false;
     const int64_t count = part.size();
     if (is_plain()) return {coordinates(a_.keys[0], part), count, has_gaps_};
-    list_offsets(c_.level, a_.batch, part, slots_);
+    list_offsets(a_.batch, part, slots_);
     for (const lowered_key& key : a_.keys) add(coordinates(key, part), key.multiplier, count);
     return {slots_, count, has_gaps_};
   }
@@ -192,24 +192,19 @@ class slot_reader {
   }
 
   void add(const int64_t* coordinates, int64_t multiplier, int64_t count) {
-    if (has_gaps_) {
+    // Most tables are small enough for the faster multiplication, of 32-bit factors.
+    if (has_gaps_ || a_.slots.size > UINT32_MAX) {
       for (int64_t i = 0; i < count; ++i) {
         const bool gap = (slots_[i] | coordinates[i]) < 0;
         slots_[i] = gap ? left_out : slots_[i] + coordinates[i] * multiplier;
       }
       return;
     }
-    // Most tables are small enough for the faster multiplication, of 32-bit factors.
-    const bool is_narrow = a_.slots.size <= UINT32_MAX;
+    const auto factor = static_cast<uint32_t>(multiplier);
     dispatch<isa::avx2>(c_.level, [=, slots = +slots_](any_isa) IDX_MELT {
-      const auto add_all = [&](auto factor) IDX_MELT {
-        streaming_for(coordinates, count, [=](int64_t i) IDX_MELT {
-          const uint64_t term = uint64_t{static_cast<decltype(factor)>(coordinates[i])} * factor;
-          slots[i] += static_cast<int64_t>(term);
-        });
-      };
-      is_narrow ? add_all(static_cast<uint32_t>(multiplier))
-                : add_all(static_cast<uint64_t>(multiplier));
+      streaming_for(coordinates, count, [=](int64_t i) IDX_MELT {
+        slots[i] += static_cast<int64_t>(uint64_t{static_cast<uint32_t>(coordinates[i])} * factor);
+      });
     });
   }
 

@@ -67,17 +67,14 @@ class strips {
 inline int64_t widest_to_move(int64_t item) { return greater((int64_t{64} << 10) / item, 1); }
 
 // Rows whose columns lie `step` bytes apart.
-template <class Places>
-struct rows_at {
-  Places first;
+struct row_places {
+  places first;
   int64_t step;
 };
-using row_places = rows_at<places>;
 
 // Moves `count` rows of `width` items. Listed rows are prefetched if they lie among enough `slots`.
-template <class To>
-void move_rows(const rows_at<To>& to, const row_places& from, int64_t count, int64_t width,
-               int64_t item, int64_t slots = 0) {
+inline void move_rows(const row_places& to, const row_places& from, int64_t count, int64_t width,
+                      int64_t item, int64_t slots = 0) {
   const int64_t bytes = width * item;
   if (width == 1 || (to.step == item && from.step == item)) {
     move_items(to.first, from.first, count, bytes, prefetch_distance(slots * bytes, bytes));
@@ -87,8 +84,7 @@ void move_rows(const rows_at<To>& to, const row_places& from, int64_t count, int
       move_items(to.first + j * to.step, from.first + j * from.step, count, item, ahead);
     }
   } else {
-    const row_places target{to.first, to.step};
-    const row_places& random = target.first.list != nullptr ? target : from;
+    const row_places& random = to.first.list != nullptr ? to : from;
     const bool prefetches =
         slots * bytes > near_bytes && random.step > 0 && random.step <= cache_line;
     for (int64_t i = 0; i < count; ++i) {
@@ -113,7 +109,18 @@ inline row_places in_dense(const strip& columns, const places& rows) {
   if (whole_rows && rows.first.list == nullptr && rows.first.stride == width * item) {
     return rows.first.base;
   }
-  move_rows(rows_at<staging>{{spare, width * item}, item}, rows, count, width, item);
+  const stepped to{spare, width * item};
+  if (whole_rows) {
+    stage_items(to, rows.first, count, width * item);
+  } else if (width < lesser(count, 12)) {
+    for (int64_t j = 0; j < width; ++j) {
+      stage_items(to + j * item, rows.first + j * rows.step, count, item);
+    }
+  } else {
+    for (int64_t i = 0; i < count; ++i) {
+      stage_items({to[i], item}, stepped{rows.first[i], rows.step}, width, item);
+    }
+  }
   return spare;
 }
 

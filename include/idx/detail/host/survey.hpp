@@ -112,19 +112,17 @@ class survey {
     return lanes == 1 || !total_overflows(counts, lanes, bins);
   }
 
-  [[nodiscard]] bool count_overflows(slot_block block, uint8_t* counts, int dropped_bits) const {
-    return dispatch<isa::avx2>(c_.level, [=](any_isa) IDX_MELT {
-      constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-      bool overflows = false;
-      for_each_slot(block, [&](int64_t /*i*/, int64_t slot) IDX_MELT {
-        uint8_t& count = counts[static_cast<uint64_t>(slot) * golden_ratio >> dropped_bits];
-        if (__builtin_expect(++count == 0, 0)) {
-          overflows = true;
-          stay_scalar();
-        }
-      });
-      return overflows;
+  static bool count_overflows(slot_block block, uint8_t* counts, int dropped_bits) {
+    constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    bool overflows = false;
+    for_each_slot(block, [&](int64_t /*i*/, int64_t slot) IDX_MELT {
+      uint8_t& count = counts[static_cast<uint64_t>(slot) * golden_ratio >> dropped_bits];
+      if (__builtin_expect(++count == 0, 0)) {
+        overflows = true;
+        stay_scalar();
+      }
     });
+    return overflows;
   }
 
   [[nodiscard]] bool total_overflows(const uint8_t* counts, int64_t lanes, int64_t bins) const {

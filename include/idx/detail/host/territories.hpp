@@ -17,7 +17,7 @@ class index_sample {
   // A smaller call would not repay the reads.
   static bool suits(const addressing& a) { return probes_for(a) >= 8; }
 
-  index_sample(const context& c, const addressing& a)  // NOLINT(*-member-init)
+  [[gnu::noinline]] index_sample(const context& c, const addressing& a)  // NOLINT(*-member-init)
       : size_{probes_for(a) * stretch}, slot_bits_{bits_to_number(a.slots.size)} {
     slot_reader reader{c, a};
     for (int64_t done = 0; done < size_; done += stretch) {
@@ -39,7 +39,18 @@ class index_sample {
     return slot;
   }
 
+  // Whether none of 2^`bits` equal ranges of slots seems to hold more than one in `parts`.
+  [[nodiscard]] bool is_spread(int bits, int64_t parts) const {
+    int counts[1 << most_bits] = {};
+    const int shift = greater(slot_bits_ - lesser(bits, most_bits), 0);
+    for (int64_t i = 0; i < size_; ++i) {
+      if (slots_[i] != left_out && ++counts[slots_[i] >> shift] * parts > size_) return false;
+    }
+    return true;
+  }
+
  private:
+  static constexpr int most_bits = 10;
   static constexpr int64_t stretch = 16;
   static constexpr int64_t most_probes = 128;
 

@@ -73,7 +73,8 @@ bool is_one_line(const layout<Operands>& walk, range part) {
   return walk.rank == 1 || line.divide(part.begin) == line.divide(part.end - 1);
 }
 
-IDX_MELT inline void write_offsets(const layout<1>& walk, range part, int64_t* list) {
+// The offsets of some flat positions.
+[[gnu::noinline]] inline void list_offsets(const layout<1>& walk, range part, int64_t* list) {
   // Short lines at equal steps repeat a pattern, which is quicker to shift than to work out.
   const bool repeats = walk.rank == 2 && walk.extent(0) < 32 && part.size() > 128;
   const int64_t lines = repeats ? walk.axes[0].extent.divide(64) + 1 : 0;
@@ -88,12 +89,6 @@ IDX_MELT inline void write_offsets(const layout<1>& walk, range part, int64_t* l
   const int64_t shift = lines * walk.stride(1);
   vector_for<8>(part.size() - period,
                 [=](int64_t i) IDX_MELT { list[period + i] = list[i] + shift; });
-}
-
-// The offsets of some flat positions.
-[[gnu::noinline]] inline void list_offsets(isa level, const layout<1>& walk, range part,
-                                           int64_t* list) {
-  dispatch(level, [=, &walk](any_isa) IDX_MELT { write_offsets(walk, part, list); });
 }
 
 // Into the second-level cache, which can wait for many more lines at once than the first.

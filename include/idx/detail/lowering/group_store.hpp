@@ -93,6 +93,7 @@ struct group_store : grouped_edges {
     };
     weights = block.data;
     list = {groups, size, part(0), part(head), part(head + each)};
+    if constexpr (Call::is_host) prepare_folding(c, list);
     if (source_rows) sources = part(head + 2 * each);
   }
 
