@@ -5,6 +5,7 @@
 // registers.
 #pragma once
 
+#include "line_stream.hpp"
 #include "listed_groups.hpp"
 #include "run_kernels.hpp"
 
@@ -14,11 +15,41 @@ template <class Fold, class Real = typename Fold::value>
 concept is_real_sum = real_float<Real> && std::same_as<typename Fold::source, Real> &&
                       std::same_as<decltype(Fold::rule), sum_rule<Real>> && !Fold::is_computed;
 
+#if defined(__clang__) && !defined(__CUDACC__)
+#pragma float_control(precise, on, push)
+#endif
+// `add` and `multiply` on a vector of totals. Left to find the vectors itself, g++ keeps the totals
+// in memory.
+template <class Real, int64_t Lanes>
+struct vector_total {
+  using bits = typename format_of<Real>::bits;
+  using reals [[gnu::vector_size(Lanes * sizeof(Real))]] = Real;
+  using words [[gnu::vector_size(Lanes * sizeof(Real))]] = bits;
+  reals lanes;
+
+  IDX_MELT void add(const byte* amounts) {
+    reals given;
+    std::memcpy(&given, amounts, sizeof given);
+    lanes += given;
+  }
+
+  IDX_MELT void add(const byte* amounts, Real weight, fusion_barrier barrier) {
+    reals given;
+    std::memcpy(&given, amounts, sizeof given);
+    const words product = __builtin_bit_cast(words, weight * given);
+    lanes += __builtin_bit_cast(reals, product ^ static_cast<bits>(barrier.zero));
+  }
+};
+#if defined(__clang__) && !defined(__CUDACC__)
+#pragma float_control(pop)
+#endif
+
 template <class Fold>
 class register_sum {
   using real = typename Fold::value;
   static constexpr int64_t item = size_of<real>;
   static constexpr int64_t most_vectors = 8;
+  static_assert(most_vectors * cache_line <= line_stream::most_bytes);
 
  public:
   register_sum(context& c, const group_job& job, const listed_groups& groups, const Fold& fold)
@@ -48,22 +79,33 @@ class register_sum {
     }
     if (vectors != Vectors) return false;
     // The first-level cache can wait for fewer lines, which are enough for a table in cache.
-    const bool near = rows_.positions.size * rows_.inner.size * item <= cached_bytes;
-    near ? share_out_form<Level, Vectors, 3>() : share_out_form<Level, Vectors, 2>();
+    is_table_cached() ? share_out_form<Level, Vectors, 3>() : share_out_form<Level, Vectors, 2>();
     return true;
   }
 
   template <isa Level, int64_t Vectors, int Locality>
   void share_out_form() {
-    share_out([&](range groups) {
-      in_isa<Level>([this, groups](auto tag) IDX_MELT {
-        this->template sum_groups<decltype(tag)::vector_bytes / item, Vectors, Locality>(groups);
+    share_out([&](range groups, line_stream* stream) {
+      in_isa<Level>([this, groups, stream](auto tag) IDX_MELT {
+        this->template sum_groups<Vectors, Locality>(tag, groups, stream);
       });
     });
   }
 
+  [[nodiscard]] bool is_table_cached() const {
+    return rows_.positions.size * rows_.inner.size * item <= cached_bytes;
+  }
+
+  // Whether every row of a large result is written and none is read. Fetching their lines would
+  // push the table out of the caches, if it is there.
+  [[nodiscard]] bool streams() const {
+    const int64_t bytes = rows_.inner.size * item;
+    return job_.if_empty != nullptr && !fold_.include_self && rows_.slots.stride(0) == bytes &&
+           job_.list.groups * bytes >= 4 * near_bytes && is_table_cached();
+  }
+
   // Tasks take equal shares of the rows that are read and written.
-  void share_out(function_ref<range> body) {
+  void share_out(function_ref<range, line_stream*> sum) {
     partials_ = c_.scratch_for<byte>(groups_.long_ones().runs(), rows_.inner.size * item);
     const int32_t* const offsets = job_.list.offsets;
     const int64_t work = groups_.size() + job_.list.groups;
@@ -76,7 +118,11 @@ class register_sum {
     };
     c_.parallel(tasks, [&](int64_t task) {
       const range part = share(work, tasks, task);
-      body(range{first_group(part.begin), first_group(part.end)});
+      const range groups{first_group(part.begin), first_group(part.end)};
+      if (!streams()) return sum(groups, nullptr);
+      line_stream stream{rows_.table + groups.begin * rows_.slots.stride(0)};
+      sum(groups, &stream);
+      stream.finish();
     });
   }
 
@@ -112,21 +158,34 @@ class register_sum {
     IDX_MELT void run(range places, const First& first, const Last& last) const {
       alignas(cache_line) real totals[Vectors * Lanes];
       each_column(totals, [&](real& total, int64_t at) IDX_MELT { total = first(at); });
+      vector_total<real, Lanes> held[Vectors];
+      for_each_vector<Lanes, Vectors>(width, [&](int64_t v, int64_t /*j*/) IDX_MELT {
+        std::memcpy(&held[v].lanes, totals + v * Lanes, sizeof *held);
+      });
       const int32_t* const later = sources + (places.end + ahead <= size ? ahead : 0);
       int64_t k = places.begin;
       do {
         prefetch(dense + later[k] * stride);
         const byte* const row = dense + sources[k] * stride;
-        each_column(totals, [&](real& total, int64_t at) IDX_MELT {
-          total = fold.join(total, contribution(fold, k, row + at));
+        for_each_vector<Lanes, Vectors>(width, [&](int64_t v, int64_t j) IDX_MELT {
+          if constexpr (Fold::has_weights) {
+            const auto weight = load<real>(reinterpret_cast<const byte*>(fold.weights + k));
+            held[v].add(row + j * item, weight, fold.barrier);
+          } else {
+            held[v].add(row + j * item);
+          }
         });
       } while (__builtin_expect(++k < places.end, 1));
+      for_each_vector<Lanes, Vectors>(width, [&](int64_t v, int64_t /*j*/) IDX_MELT {
+        std::memcpy(totals + v * Lanes, &held[v].lanes, sizeof *held);
+      });
       each_column(totals, last);
     }
   };
 
-  template <int64_t Lanes, int64_t Vectors, int Locality>
-  IDX_MELT void sum_groups(range groups) const {
+  template <int64_t Vectors, int Locality, class Tag, int64_t Lanes = Tag::vector_bytes / item>
+  IDX_MELT void sum_groups(Tag tag, range groups, line_stream* stream) const {
+    if (Locality != 3) stream = nullptr;  // as `streams` says, but known to the compiler
     const row_sum<Lanes, Vectors, Locality> sum{
         without_alpha(fold_), rows_.inner.size, rows_.positions.stride(0),
         rows_.dense,          job_.sources,     job_.list.size};
@@ -135,10 +194,10 @@ class register_sum {
     const int64_t pitch = rows_.slots.stride(0);
     // The commonest case has code of its own, with no branch that would send the states to memory.
     const uint64_t longest_plain = fold_.include_self || fold_.rule.averages ? 0 : run_length;
-    byte* target = rows_.table + groups.begin * pitch;
-    for (int64_t g = groups.begin; g < groups.end; ++g, target += pitch) {
+    for (int64_t g = groups.begin; g < groups.end; ++g) {
       const range all{offsets[g], offsets[g + 1]};
-      sum.prefetch(target + 8 * pitch);
+      byte* const target = stream != nullptr ? stream->room() : rows_.table + g * pitch;
+      if (stream == nullptr) sum.prefetch(target + 8 * pitch);
       if (__builtin_expect(static_cast<uint64_t>(all.size() - 1) < longest_plain, 1)) {
         sum.run(
             all, [&](int64_t /*at*/) IDX_MELT { return identity; },
@@ -151,6 +210,7 @@ class register_sum {
         sum.each_column(unread,
                         [&](real& /*total*/, int64_t at) IDX_MELT { store(target + at, fill); });
       }
+      if (stream != nullptr) stream->append(tag, pitch);
     }
   }
 
