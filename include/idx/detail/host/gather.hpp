@@ -118,8 +118,51 @@ inline bool repays_packing(const addressing& a) {
          a.positions.size * a.inner.size * a.item >= near_bytes;
 }
 
+// One task's context, with the scratch that it was given.
+class lone_context : public context {
+ public:
+  lone_context(const char* name, const host_settings& alone, byte* room)
+      : context{name, alone}, room_{room} {}
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): only `pack_table` calls it
+  [[nodiscard]] byte* scratch(int64_t /*bytes*/) const { return room_; }
+
+ private:
+  byte* room_;
+};
+
+// Each lane packs some columns and gathers them itself. Lines that another core has just written
+// can take several times as long to read.
+inline void pack_and_gather_apart(context& c, const addressing& a, const constant_item& fill,
+                                  int64_t lanes) {
+  const int last = a.inner.rank - 1;
+  const int64_t slice_bytes = a.slots.size * (a.inner.size / a.inner.extent(last)) * a.item;
+  byte* const room = c.scratch_for<byte>(a.inner.extent(last), slice_bytes);
+  thread_pool none{1};
+  host_settings alone = c.settings;
+  alone.pool = pool_ref{none};
+  c.parallel(lanes, [&](int64_t lane) {
+    const range own = share(a.inner.extent(last), lanes, lane);
+    addressing part = a;
+    part.table += own.begin * a.inner.stride(last, addressing::in_table);
+    part.dense += own.begin * a.inner.stride(last, addressing::in_dense);
+    part.inner = {};
+    for (int d = 0; d <= last; ++d) {
+      part.inner.wrap(d < last ? a.inner.extent(d) : own.size(), a.inner.axes[d].stride);
+    }
+    lone_context task{c.operation, alone, room + own.begin * slice_bytes};
+    pack_table(task, part);
+    gather_rows(task, part, fill);
+  });
+}
+
 inline void run_gather(context& c, const addressing& a, const constant_item& fill) {
   if (!repays_packing(a)) return gather_rows(c, a, fill);
+  const int64_t row = a.inner.size * a.item;
+  const int64_t lanes = c.lanes_for(a.positions.size, row);
+  if (lanes > 1 && row >= 2 * cache_line * lanes &&
+      fills_lanes(a.inner.extent(a.inner.rank - 1), lanes)) {
+    return pack_and_gather_apart(c, a, fill, lanes);
+  }
   addressing packed = a;
   pack_table(c, packed);
   gather_rows(c, packed, fill);
