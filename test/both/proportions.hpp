@@ -179,7 +179,7 @@ void check_relaxed_sum(const space& e, const integers& shape, int64_t count, spr
   const tensor<T> x{shape, old};
   idx::index_add(e.relaxed().bounds(idx::bounds::pad), x, 0, indices(raw),
                  tensor<T>{at.shape, values});
-  CHECK(values_of(x) == reduced<T>(old, at, values));
+  CHECK((values_of(x) == reduced<T>(old, at, values)));  // or the log would list both
 }
 
 SPACE_TEST("relaxed sums of short rows lose nothing, into few slots or many", "[relaxed]") {
@@ -206,8 +206,8 @@ SPACE_TEST("relaxed sums along an axis of any length lose nothing", "[relaxed]")
     const tensor<float> x{shape, old};
     idx::scatter_add(e.relaxed(), x, 1, tensor<int64_t>{index_shape, raw},
                      tensor<float>{index_shape, values});
-    CHECK(values_of(x) ==
-          reduced<float>(old, reference::along(shape, 1, {index_shape, raw}), values));
+    CHECK((values_of(x) ==
+           reduced<float>(old, reference::along(shape, 1, {index_shape, raw}), values)));
   }
 }
 

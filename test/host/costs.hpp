@@ -90,10 +90,10 @@ TEST_CASE("the default thread count respects the quota of any enclosing group", 
   std::ofstream{root / "pod/job/cpu.max"} << "max 100000\n";
   std::ofstream{root / "cpu/old/cpu.cfs_quota_us"} << "500000\n";
   std::ofstream{root / "cpu/old/cpu.cfs_period_us"} << "100000\n";
-  CHECK(within_groups(64, "0::/pod/job\n", root) == 3);
-  CHECK(within_groups(2, "0::/pod/job\n", root) == 2);
-  CHECK(within_groups(64, "4:cpu,cpuacct:/old\n", root) == 5);
-  CHECK(within_groups(64, "0::/\n", root) == 64);
+  CHECK(within_groups(64, "0::/pod/job\n", root.c_str()) == 3);
+  CHECK(within_groups(2, "0::/pod/job\n", root.c_str()) == 2);
+  CHECK(within_groups(64, "4:cpu,cpuacct:/old\n", root.c_str()) == 5);
+  CHECK(within_groups(64, "0::/\n", root.c_str()) == 64);
   fs::remove_all(root);
 }
 

@@ -2,7 +2,10 @@
 // threads, and cases that would cost too much to compile for a GPU.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <cstring>
+#include <numeric>
 #include <thread>
 
 #include "both/grouping.hpp"
@@ -70,6 +73,49 @@ TEST_CASE("rows from a table beyond the caches, or in any registers, have the sa
       idx::gather_reduce_into(v.executor, out, x, idx::edges{sources, targets}, idx::sum,
                               {.fill = 7});
       CHECK_BITS(out, expected);
+    }
+  }
+}
+
+TEST_CASE("a large sum from a table in cache is written past the caches", "[gather_reduce]") {
+  for (const int64_t width : {53, 64}) {
+    const integers from{50, width};
+    const integers to{20'000, width};
+    const auto targets = random_indices(30'000, to[0], spread::zipf);
+    const auto sources = random_indices(30'000, from[0]);
+    const auto rows = numbers<float>(size_of(from));
+    const auto expected =
+        reduced<float>(list<float>(size_of(to), 7), reference::slices(to, 0, targets),
+                       picked(rows, reference::slices(from, 0, sources)), {.include_self = false});
+    const tensor<float> x{from, rows};
+    for (const auto& v : variants()) {
+      INFO("width " << width << ", " << v.name);
+      CHECK_BITS(idx::gather_reduce(v.executor, x, idx::edges{sources, targets}, idx::sum,
+                                    {.rows = to[0], .fill = 7}),
+                 expected);
+    }
+  }
+}
+
+TEST_CASE("a stream of lines writes its own bytes, from any start and to any end", "[strategies]") {
+  namespace host = idx::detail::host;
+  for (const int64_t start : {0, 1, 20, 63}) {
+    for (const int64_t piece : {4, 64, 100, 512}) {
+      for (const int64_t pieces : {0, 1, 2, 16, 128, 301}) {
+        alignas(64) static uint8_t memory[160'000];
+        std::ranges::fill(memory, 0);
+        list<uint8_t> expected(sizeof memory);
+        host::line_stream stream{reinterpret_cast<std::byte*>(memory + start)};
+        for (int64_t i = 0; i < pieces; ++i) {
+          uint8_t* const bytes = expected.data() + start + i * piece;
+          std::iota(bytes, bytes + piece, static_cast<uint8_t>(i + 1));
+          std::memcpy(stream.room(), bytes, static_cast<std::size_t>(piece));
+          stream.append(host::isa_tag<host::isa::baseline>{}, piece);
+        }
+        stream.finish();
+        INFO(pieces << " pieces of " << piece << " from " << start);
+        CHECK(std::ranges::equal(memory, expected));
+      }
     }
   }
 }

@@ -222,6 +222,22 @@ TEST_CASE("every strip of a row is filled where a null table has none", "[strate
              list<float>(80'000, 7));
 }
 
+TEST_CASE("lanes each pack and gather their own columns of a scattered table", "[strategies]") {
+  const integers shape{40, 13, 50};
+  auto rows = random_indices(601, shape[0]);
+  const auto values = noise<float>(size_of(shape));
+  const tensor<float> x{shape, values, layout::transposed};
+  const auto expected = picked(values, reference::slices(shape, 0, rows));
+  const auto index = indices(rows);
+  rows.back() = shape[0];
+  for (const auto& v : variants()) {
+    INFO(v.name);
+    CHECK_BITS(idx::index_select(v.executor, x, 0, index), expected);
+    CHECK_REFUSED(idx::index_error, "index_select",
+                  idx::index_select(v.executor, x, 0, indices(rows)));
+  }
+}
+
 TEST_CASE("repeats are listed across blocks and tasks", "[strategies]") {
   auto repeats = random_indices(70'001, 4);
   std::fill_n(repeats.begin() + 1000, 5000, 0);

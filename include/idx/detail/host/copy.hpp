@@ -132,7 +132,15 @@ class tiled_copy {
       move_line({staged[j], item_}, {source[j], across_.stride[from]}, rows, item_);
     }
     const stepped target{job_.target + at[to], across_.stride[to]};
-    for (int64_t i = 0; i < rows; ++i) {
+    const bool has_squares = item_ == 4 && along_.stride[to] == 4 && count >= 4;
+    int64_t i = 0;
+    for (; has_squares && i + 4 <= rows; i += 4) {
+      for (int64_t k = i + 4; k < lesser(i + 8, rows); ++k) prefetch_item(target[k], count * 4);
+      for_each_vector<4, 0>(count, [&](int64_t /*v*/, int64_t j) IDX_MELT {
+        transpose_square(target[i] + j * 4, target.stride, staged[j] + i * 4, staged.stride);
+      });
+    }
+    for (; i < rows; ++i) {
       if (i + 4 < rows) prefetch_item(target[i + 4], count * along_.stride[to]);
       move_line({target[i], along_.stride[to]}, {buffer + i * item_, staged.stride}, count, item_);
     }

@@ -6,8 +6,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <string>
-#include <string_view>
 
 #ifdef __linux__
 #include <sched.h>
@@ -28,14 +26,14 @@ struct file_start {
 };
 
 struct control_group {
-  std::string_view root;
-  std::string_view path;
+  const char* root;
+  const char* path;
+  int path_length;
 
   [[nodiscard, gnu::cold, gnu::noinline]] file_start read(const char* controller,
                                                           const char* name) const {
     char file[4096];
-    std::snprintf(file, sizeof file, "%.*s%s%.*s/%s", static_cast<int>(root.size()), root.data(),
-                  controller, static_cast<int>(path.size()), path.data(), name);
+    std::snprintf(file, sizeof file, "%s%s%.*s/%s", root, controller, path_length, path, name);
     return file_start{file};
   }
 };
@@ -53,7 +51,7 @@ struct control_group {
 
 // `groups` is the text of /proc/self/cgroup. A quota on any group above the process's own binds it
 // too. Both versions of cgroups are read.
-[[gnu::cold]] inline int within_groups(int cpus, const char* groups, const std::string& root) {
+[[gnu::cold]] inline int within_groups(int cpus, const char* groups, const char* root) {
   static constexpr const char* labels[] = {"0::", ":cpu,cpuacct:", ":cpu:"};
   for (const char* label : labels) {
     const char* const line = std::strstr(groups, label);
@@ -61,7 +59,7 @@ struct control_group {
     const std::size_t length = std::strcspn(path, "\n");
     for (std::size_t end = 0; end <= length; ++end) {
       if (end < length && path[end] != '/') continue;
-      const control_group group{root, {path, end}};
+      const control_group group{root, path, static_cast<int>(end)};
       cpus = within_quota(cpus, group.read("", "cpu.max").text);
       cpus = within_quota(cpus, group.read("/cpu", "cpu.cfs_quota_us").text,
                           group.read("/cpu", "cpu.cfs_period_us").text);

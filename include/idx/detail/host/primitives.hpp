@@ -167,6 +167,27 @@ inline void finish_streaming() {
 #endif
 }
 
+// Turns a square of 4 by 4 words of 4 bytes. The pitches are the steps between their rows.
+IDX_MELT inline void transpose_square(byte* to, int64_t to_pitch, const byte* from,
+                                      int64_t from_pitch) {
+#ifdef __x86_64__
+  const auto row = [&](int i) IDX_MELT { return x86::load_xmm(from + i * from_pitch); };
+  const x86::xmm top_left = _mm_unpacklo_epi32(row(0), row(1));
+  const x86::xmm top_right = _mm_unpackhi_epi32(row(0), row(1));
+  const x86::xmm bottom_left = _mm_unpacklo_epi32(row(2), row(3));
+  const x86::xmm bottom_right = _mm_unpackhi_epi32(row(2), row(3));
+  x86::put(to, _mm_unpacklo_epi64(top_left, bottom_left));
+  x86::put(to + to_pitch, _mm_unpackhi_epi64(top_left, bottom_left));
+  x86::put(to + 2 * to_pitch, _mm_unpacklo_epi64(top_right, bottom_right));
+  x86::put(to + 3 * to_pitch, _mm_unpackhi_epi64(top_right, bottom_right));
+#else
+  for (int64_t i = 0; i < 4; ++i) {
+    for (int64_t j = 0; j < 4; ++j)
+      std::memcpy(to + i * to_pitch + 4 * j, from + j * from_pitch + 4 * i, 4);
+  }
+#endif
+}
+
 // Calls `body` with an unsigned word of `bytes`, and returns whether there is one.
 template <class Body>
 IDX_MELT inline bool with_word(int64_t bytes, const Body& body) {

@@ -59,9 +59,7 @@ inline bool suits_cells(const context& c, const addressing& a, int64_t state_ite
   if (a.inner.size == 1) return a.slots.size <= 8 * a.positions.size;
   const int64_t row = a.inner.size * state_item;
   const int64_t lanes = cell_reduction::lanes_for(c, a);
-  if (!balance && !relay::has_few_heads(a.positions.size, a.slots.size, row, lanes)) {
-    return false;
-  }
+  if (!balance && !relay::has_few_heads(a.positions.size, a.slots.size, row, lanes)) return false;
   if (a.inner.size < 8) return a.slots.size <= 2 * a.positions.size;
   return state_item == a.item && a.inner.size <= block_size && row <= widest_cell_bytes &&
          a.positions.size >= 4 * a.slots.size && a.slots.size * row <= 8 * near_bytes;
@@ -96,7 +94,6 @@ inline strategy fastest_owned(context& c, const addressing& a, survey& index, fr
       allowed.in_place && (forced || suits_plain_loop(a) ||
                            (allowed.in_vectors && suits_streaming(c, a, index, balance)));
   if (in_place && (a.batch_positions <= run_length || c.settings.unique)) return strategy::in_place;
-  if (c.settings.unique && !forced) return strategy::grouped;
   const bool cells = allowed.cells && (forced || suits_cells(c, a, allowed.state_item, balance));
   if (in_place && (!cells || beats_cells(c, a, index, allowed))) {
     if (allowed.any_order || index.finds_single_runs()) return strategy::in_place;

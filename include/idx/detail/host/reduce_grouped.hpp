@@ -50,28 +50,6 @@ class grouped_reduction {
         together);
   }
 
-  // Where no slot repeats, each position is a run.
-  void fold_unique(const addressing& keyed) {
-    run_check(c_, keyed);
-    for_each_tile(a_.positions.size, {0, strips_.size()}, [&](range part, range own) {
-      batch pending;
-      const auto send = [&] {
-        if (pending.size == 0) return;
-        std::fill_n(pending.offsets + pending.size, run_list::lookahead, pending.offsets[0]);
-        flush(pending, {nullptr, 0, pending.offsets}, 0, own);
-      };
-      for_each_slot_block(c_, keyed, part, [&](int64_t first, slot_block block) {
-        for (int64_t i = 0; i < block.size; ++i) {
-          if (block.slots[i] == left_out) continue;
-          pending.offsets[pending.size] = offset_of(a_.positions, first + i);
-          pending.runs[pending.size++] = {offset_of(a_.slots, block.slots[i]), -1, 1, true};
-          if (pending.size == batch::most_runs) send();
-        }
-      });
-      send();
-    });
-  }
-
  private:
   struct batch {  // NOLINT(*-member-init)
     static constexpr int64_t most_runs = 256;

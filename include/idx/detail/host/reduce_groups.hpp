@@ -45,6 +45,7 @@ void run_reduce_groups(context& c, const group_job& job, const Fold& fold) {
   if (job.if_empty != nullptr) fill_empty_groups(c, job);
 }
 
+// Gives a grouping its `fold`.
 inline void prepare_folding(context& /*c*/, group_list& list) {
   list.fold = [](void* call, const row_geometry& rows, const group_list& own, const void* folder) {
     context& c = *static_cast<context*>(call);
@@ -56,8 +57,7 @@ inline void prepare_folding(context& /*c*/, group_list& list) {
 [[gnu::noinline]] inline void reduce_by_groups(context& c, const addressing& a,
                                                const run_folder& folder) {
   if (a.prepared != nullptr) return a.prepared->fold(&c, a, *a.prepared, &folder);
-  grouped_reduction reduction{c, a, folder};
-  c.settings.unique ? reduction.fold_unique(a) : reduction.fold_groups(grouping{c, a});
+  grouped_reduction{c, a, folder}.fold_groups(grouping{c, a});
 }
 
 // No other strategy reads its contributions through the fold.

@@ -8,14 +8,23 @@
 
 namespace idx::detail::host {
 
-// A copy of a fold with all that the loop need not test made known to the compiler.
+// A copy of a built-in fold with all that the loop need not test made known to the compiler.
 template <class Fold>
-IDX_MELT inline Fold simplified(Fold fold) {
+  requires(!Fold::opaque)
+IDX_MELT inline Fold simplified(Fold fold, [[maybe_unused]] bool weighted) {
   if constexpr (requires { fold.rule.averages; }) fold.rule.averages = false;
+  if constexpr (requires { fold.rule.weighted; }) fold.rule.weighted = weighted;
 #if defined(__x86_64__) && !defined(__FMA__) && !defined(__FMA4__) && !defined(__AVX512F__)
   if constexpr (requires { fold.rule.barrier; }) fold.rule.barrier.zero = 0;  // nothing can fuse
 #endif
   return fold;
+}
+
+// A user's operation may be costly to copy.
+template <class Fold>
+  requires(Fold::opaque)
+IDX_MELT inline const Fold& simplified(const Fold& fold, bool /*weighted*/) {
+  return fold;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 // A NaN in either part of a complex extreme spreads to the other.
@@ -54,8 +63,9 @@ IDX_MELT inline void update_element(const Fold& fold, byte* element, const byte*
   using state = typename Fold::state;
 #ifdef __x86_64__
   if constexpr (std::same_as<Fold, detail::fold<state, state, product_rule<complex<float>>>>) {
-    if (__builtin_expect(multiply_in_place(element, amount, fold.rule.barrier), 0))
+    if (__builtin_expect(multiply_in_place(element, amount, fold.rule.barrier), 0)) {
       make_nan_plain<state>(element);
+    }
     return;
   }
 #endif
@@ -76,7 +86,7 @@ concept updates_in_vectors = has_vector_form<Fold> && real_float<typename Fold::
 
 // Contiguous contributions to the elements of a contiguous table.
 template <class Fold, class Value = typename Fold::value, class Source = typename Fold::source>
-IDX_MELT inline void update_elements(const Fold fold, byte* table, const int64_t* slots,
+IDX_MELT inline void update_elements(const Fold& fold, byte* table, const int64_t* slots,
                                      const byte* amounts, int64_t count, int64_t reach) {
   const listed to{table, size_of<Value>, slots};
   const stepped from{amounts, size_of<Source>};
@@ -94,7 +104,7 @@ IDX_MELT inline void update_elements(const Fold fold, byte* table, const int64_t
 
 // Any strip, column by column.
 template <class Fold>
-IDX_MELT inline void update_columns(const Fold fold, const listed table, const places amounts,
+IDX_MELT inline void update_columns(const Fold& fold, const listed table, const places amounts,
                                     int64_t count, const strip columns, bool far) {
   const auto span = [&](int64_t step) {
     return std::clamp(step, int64_t{0}, cache_line) * (columns.width - 1) + 1;
@@ -112,6 +122,8 @@ template <class Fold>
 [[gnu::noinline]] void update_block(const Fold& fold, isa level, const addressing& a,
                                     const contributions& block, const strip& columns) {
   constexpr int64_t source_item = size_of<typename Fold::source>;
+  // A pass that multiplies by `alpha` takes less code than a second loop for elements.
+  constexpr bool weighs_first = only_weighs<Fold> && built_in_number<typename Fold::source>;
   int64_t spare[block_size];
   const listed table = rows_of(a, block, spare) + columns.in_table;
   const places amounts = block.source + columns.in_dense;
@@ -122,17 +134,20 @@ template <class Fold>
     }
   }
   if (columns.width == 1 && table.stride == a.item && amounts.list == nullptr &&
-      amounts.stride == source_item && (only_weighs<Fold> || !fold.is_weighted())) {
+      amounts.stride == source_item && (weighs_first || !fold.is_weighted())) {
     const byte* weighed = amounts.base;
-    alignas(cache_line) byte products[only_weighs<Fold> ? block_size * source_item : 1];
-    if constexpr (only_weighs<Fold>) {
-      if (fold.is_weighted())
-        take_all<Fold>(&fold, level, products, std::exchange(weighed, products), block.size);
+    alignas(cache_line) byte products[weighs_first ? block_size * source_item : 1];
+    if constexpr (weighs_first) {
+      if (fold.is_weighted()) {
+        take_all<Fold>(&fold, level, products, amounts.base, block.size);
+        weighed = products;
+      }
     }
-    return update_elements(without_alpha(simplified(fold)), table.base, table.list, weighed,
-                           block.size, a.batch_slots * a.item);
+    return update_elements(simplified(fold, false), table.base, table.list, weighed, block.size,
+                           a.batch_slots * a.item);
   }
-  update_columns(simplified(fold), table, amounts, block.size, columns, has_far_rows(a));
+  update_columns(simplified(fold, fold.is_weighted()), table, amounts, block.size, columns,
+                 has_far_rows(a));
 }
 
 template <class Fold>

@@ -76,7 +76,7 @@ bool is_one_line(const layout<Operands>& walk, range part) {
 // The offsets of some flat positions.
 [[gnu::noinline]] inline void list_offsets(const layout<1>& walk, range part, int64_t* list) {
   // Short lines at equal steps repeat a pattern, which is quicker to shift than to work out.
-  const bool repeats = walk.rank == 2 && walk.extent(0) < 32 && part.size() > 128;
+  const bool repeats = walk.rank == 2 && walk.extent(0) < 128 && part.size() > 128;
   const int64_t lines = repeats ? walk.axes[0].extent.divide(64) + 1 : 0;
   const int64_t period = repeats ? lines * walk.extent(0) : part.size();
   const int64_t stride = walk.stride(0);
