@@ -1,5 +1,5 @@
 # Gives idx::idx to FetchContent and add_subdirectory. Meson builds the project itself.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(idx LANGUAGES CXX)
 
 include(cmake/idx-target.cmake)

@@ -11,8 +11,8 @@ project(
   default_options: [
     'buildtype=release',
     'b_ndebug=if-release',
-    'cpp_std=c++20',
-    'cuda_std=c++20',
+    'cpp_std=c++23',
+    'cuda_std=c++20',  # the newest that nvcc 13.0 has, and so what the headers keep to
     'pkgconfig.relocatable=true',
     'warning_level=2',
   ],
@@ -47,9 +47,19 @@ if have_cuda and gpu_arch == ''
     endif
   endif
 endif
-cuda_args = have_cuda ? ['-arch=' + gpu_arch, '--cudart=static'] : []
+cuda_args = have_cuda ? ['-arch=' + gpu_arch] : []
+# nvcc may drive an older g++, whose libstdc++ would not do for the other objects, so the C++
+# compiler links every program.
+cuda_program = {'cuda_args': cuda_args, 'link_language': 'cpp'}
+cudart_dep = have_cuda ? dependency('cuda', modules: 'cudart_static') : []
 
-have_tests = dependency('catch2', version: '>=3.4', required: get_option('tests')).found()
+catch2_dep = dependency(
+  'catch2-with-main',
+  version: '>=3.4',
+  include_type: 'system',
+  required: get_option('tests'),
+)
+have_tests = catch2_dep.found()
 benchmark_dep = dependency(
   'benchmark',
   version: '>=1.8',
@@ -57,8 +67,13 @@ benchmark_dep = dependency(
   required: get_option('benchmarks'),
 )
 
-# DLPack is one header. PyTorch carries a copy, which serves where none is installed.
+# nvcc accepts no GCC after 15, so a machine with CUDA may have only an older one.
 cpp = meson.get_compiler('cpp')
+if cpp.get_id() == 'gcc' and not have_cuda and (have_tests or get_option('examples'))
+  assert(cpp.version().version_compare('>=16'), 'the tests and examples need GCC 16 or later')
+endif
+
+# DLPack is one header. PyTorch carries a copy, which serves where none is installed.
 dlpack_dep = dependency('', required: false)
 if have_tests or get_option('python')
   folders = ['']

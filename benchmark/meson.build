@@ -17,9 +17,9 @@ foreach space, source : spaces
   program = executable(
     'idx_bench_' + space,
     source,
-    cuda_args: cuda_args,
     objects: harness.extract_all_objects(recursive: false),
-    dependencies: [idx_dep, benchmark_dep],
+    dependencies: [idx_dep, benchmark_dep, cudart_dep],
+    kwargs: cuda_program,
   )
   benchmark(space, program, args: cases, timeout: 0, verbose: true)
 endforeach

@@ -3,8 +3,8 @@ demo = executable(
   files('demo/main.cpp', 'demo/tokens.cpp'),
   have_cuda ? files('demo/gpu.cu') : [],
   cpp_args: have_cuda ? ['-DDEMO_HAS_CUDA'] : [],
-  cuda_args: cuda_args,
-  dependencies: idx_dep,
+  dependencies: [idx_dep, cudart_dep],
+  kwargs: cuda_program,
 )
 
 test('demo', demo, args: files('demo/sample.txt'), suite: 'examples')
@@ -20,9 +20,9 @@ foreach name : ['graph_attention', 'kv_cache', 'deposition', 'voxels']
     program = executable(
       'idx_' + target,
       source,
-      cuda_args: cuda_args,
-      dependencies: idx_dep,
+      dependencies: [idx_dep, cudart_dep],
       link_with: name == 'graph_attention' ? edge_list : [],
+      kwargs: cuda_program,
     )
     test(target, program, suite: 'examples')
     if target == 'graph_attention'

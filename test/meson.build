@@ -1,5 +1,3 @@
-cpp = meson.get_compiler('cpp')
-catch2_dep = dependency('catch2-with-main', version: '>=3.4', include_type: 'system', static: true)
 test_root = include_directories('.')
 
 # The reference is only right if the compiler rounds each multiply and each add. It and the
@@ -58,21 +56,24 @@ syntax_only = [cpp.cmd_array(), '-std=c++20', include_flag, '-fsyntax-only']
 refusals = {'host refusals': [files('refusals/host.cpp'), syntax_only]}
 
 if have_cuda
-  device_dep = declare_dependency(dependencies: support_dep, sources: 'support/device_memory.cu')
+  device_dep = declare_dependency(
+    dependencies: [support_dep, cudart_dep],
+    sources: 'support/device_memory.cu',
+  )
   programs += {
     'cuda': executable(
       'idx_test_cuda',
       'device/reductions.cu',
       'device/indexing.cu',
       'device/groups.cu',
-      cuda_args: cuda_args,
       dependencies: device_dep,
+      kwargs: cuda_program,
     ),
     'cuda with --use_fast_math': executable(
       'idx_test_fast_math',
       'flags/fast_math.cu',
-      cuda_args: [cuda_args, '--use_fast_math'],
       dependencies: device_dep,
+      kwargs: cuda_program + {'cuda_args': [cuda_args, '--use_fast_math']},
     ),
   }
   nvcc = [meson.get_compiler('cuda').cmd_array(), '-std=c++20', include_flag]

@@ -8,10 +8,10 @@ else
   test('eigen', find_program('echo'), args: '1..0 # SKIP no Eigen', protocol: 'tap')
 endif
 if have_cuda
-  examples += {'thrust': ['thrust.cu', []]}
+  examples += {'thrust': ['thrust.cu', cudart_dep]}
 endif
 foreach name, parts : examples
-  program = executable(name, parts[0], cuda_args: cuda_args, dependencies: [idx_dep, parts[1]])
+  program = executable(name, parts[0], dependencies: [idx_dep, parts[1]], kwargs: cuda_program)
   test(name, checker, args: ['output', files(parts[0]), program])
 endforeach
 

@@ -127,7 +127,7 @@ if have_cuda
     cuda_args: [cuda_args, '-Xcompiler=-fvisibility=hidden'],
     dependencies: space_deps,
   )
-  module_deps += dependency('cuda', modules: 'cudart_static')
+  module_deps += cudart_dep
 endif
 
 python.extension_module(

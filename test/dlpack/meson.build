@@ -2,11 +2,7 @@ if dlpack_dep.found()
   program = executable(
     'idx_test_dlpack',
     'dlpack.cpp',
-    dependencies: [
-      idx_dep,
-      dlpack_dep,
-      dependency('catch2-with-main', version: '>=3.4', include_type: 'system', static: true),
-    ],
+    dependencies: [idx_dep, dlpack_dep, catch2_dep],
     override_options: 'optimization=0',
   )
   test('dlpack', program, args: ['--reporter', 'TAP'], protocol: 'tap')

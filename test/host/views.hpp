@@ -8,6 +8,10 @@
 #include <span>
 #include <type_traits>
 #include <vector>
+#include <version>
+#ifdef __cpp_lib_mdspan
+#include <mdspan>
+#endif
 
 #include "support/space.hpp"
 
@@ -115,5 +119,21 @@ TEST_CASE("a double or an integer rounds once on its way to 16 bits", "[views]")
   CHECK(idx::bfloat16{1 + 0x1p-8 + 0x1p-40}.bits == 0x3f81);
   CHECK(idx::bfloat16{(int64_t{257} << 53) + 1}.bits == 0x5e01);
 }
+
+#ifdef __cpp_lib_mdspan
+TEST_CASE("a std::mdspan of any layout is an argument", "[views]") {
+  using matrix = std::dextents<int, 2>;
+  const idx::host cpu;
+  auto x = iota<float>(6);
+  const std::array rows{1, 1};
+  const std::mdspan<const int, std::extents<int, 2>> index{rows.data()};
+  const std::mdspan<float, matrix, std::layout_left> column_major{x.data(), 2, 3};
+  const std::layout_stride::mapping<matrix> gaps{matrix{2, 2}, std::array{3, 2}};
+  CHECK_BITS(idx::index_select(cpu, std::mdspan{x.data(), 2, 3}, 0, index), {3, 4, 5, 3, 4, 5});
+  CHECK_BITS(idx::index(cpu, column_major, idx::at(index)), {1, 3, 5, 1, 3, 5});
+  idx::index_add(cpu, std::mdspan{x.data(), gaps}, 0, index, 10);
+  CHECK(x == list<float>{0, 1, 2, 23, 4, 25});
+}
+#endif
 
 }  // namespace test::views

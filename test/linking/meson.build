@@ -20,6 +20,7 @@ program = executable(
   'main.cpp',
   cpp_args: ['-ffp-contract=off', have_cuda ? '-DHAS_NVCC_UNIT' : []],
   link_with: units,
-  dependencies: catch2_dep,
+  dependencies: [catch2_dep, cudart_dep],
+  link_language: 'cpp',
 )
 test('linking', program, args: ['--reporter', 'TAP'], protocol: 'tap')

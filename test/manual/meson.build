@@ -19,9 +19,9 @@ foreach name, source : sources
     name,
     source,
     cpp_args: strict,
-    cuda_args: cuda_args,
-    dependencies: idx_dep,
+    dependencies: [idx_dep, cudart_dep],
     override_options: 'optimization=0',
+    kwargs: cuda_program,
   )
   if have_gpu or not name.endswith('_cuda')
     test(name, checker, args: ['output', source, program], suite: 'manual')
