@@ -1,5 +1,5 @@
 // Deposits particles of complex amplitude on a periodic grid, each among its four nearest points.
-// Both the points and the shares are computed as they are needed, so there is no array of shares.
+// The shares are computed as they are added, so there is no array of them.
 
 #include <cmath>
 #include <complex>

@@ -51,7 +51,7 @@ class generated {
 
 /// A tensor of `function(position)`, by row-major position, or of `function(i, j, ...)`, by up to
 /// four coordinates. It serves as the source of any indexed write, and as an index anywhere but in
-/// `idx::at` and `idx::edges`.
+/// `idx::at`, `idx::edges`, `bincount` and `repeat_interleave`.
 ///
 ///     idx::index_add(e, sums, 0, idx::generate({n}, voxel_of{points}), points);
 ///

@@ -147,6 +147,9 @@ SPACE_TEST("the unique promise changes no result", "[writes][unique]") {
       const tensor<float> x{shape, old};
       idx::index_add(mode, x, 0, indices(index), source);
       CHECK_BITS(x, reduced<float>(old, at, values));
+      idx::copy_into(e, x, tensor<float>{shape, old});
+      idx::index_reduce(mode, x, 0, indices(index), source, idx::mean);
+      CHECK_BITS(x, reduced<float>(old, at, values, {operation::mean}));
       idx::index_copy(mode, x, 0, indices(index), source);
       CHECK_BITS(x, assigned(old, at, values));
     });

@@ -66,6 +66,14 @@ TEST_CASE("wide rows for one hot slot stay within the same scratch", "[costs]") 
   }
 }
 
+TEST_CASE("rows that many threads deal into buckets stay within it too", "[costs][large]") {
+  constexpr int64_t count = 2'000'000;
+  for (const auto& shape : {integers{32, 128}, {32, 256}}) {
+    CHECK(std::cmp_less_equal(scratch_of_sum(16, shape, count, spread::uniform),
+                              16 * count + (4 + 8) * size_of(shape)));
+  }
+}
+
 TEST_CASE("a small call into a huge destination takes scratch by its own size", "[costs]") {
   CHECK(scratch_of_sum(2, {1 << 23}, 2000, spread::hot) < 64'000);
 }

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <thread>
 
+#include "both/gather_reduce.hpp"
 #include "both/grouping.hpp"
 #include "support/exponentials.hpp"
 #include "support/gradient.hpp"
@@ -94,6 +95,26 @@ TEST_CASE("a large sum from a table in cache is written past the caches", "[gath
                                     {.rows = to[0], .fill = 7}),
                  expected);
     }
+  }
+}
+
+TEST_CASE("a large weighted mean is streamed into a misaligned output", "[gather_reduce]") {
+  const integers from{50, 53};
+  const integers to{20'000, 53};
+  const auto targets = random_indices(30'000, to[0], spread::zipf);
+  const auto sources = random_indices(30'000, from[0]);
+  const auto rows = numbers<float>(size_of(from));
+  const auto weights = numbers<float>(30'000, flavour::rough, 2);
+  const auto expected =
+      reduced<float>(list<float>(size_of(to), 7), reference::slices(to, 0, targets),
+                     gathering::messages(rows, from, sources, weights), {operation::mean, false});
+  const tensor<float> x{from, rows};
+  for (const auto& v : variants()) {
+    INFO(v.name);
+    const auto out = blank<float>(to, layout::misaligned);
+    idx::gather_reduce_into(v.executor, out, x, idx::edges{sources, targets, weights}, idx::mean,
+                            {.fill = 7});
+    CHECK_BITS(out, expected);
   }
 }
 

@@ -230,12 +230,37 @@ TEST_CASE("lanes each pack and gather their own columns of a scattered table", "
   const auto expected = picked(values, reference::slices(shape, 0, rows));
   const auto index = indices(rows);
   rows.back() = shape[0];
+  auto filled = expected;
+  std::fill(filled.end() - (shape[1] * shape[2]), filled.end(), 7);
   for (const auto& v : variants()) {
     INFO(v.name);
+    CHECK_BITS(
+        idx::index_select(v.executor.bounds(idx::bounds::skip), x, 0, indices(rows), {.fill = 7}),
+        filled);
     CHECK_BITS(idx::index_select(v.executor, x, 0, index), expected);
     CHECK_REFUSED(idx::index_error, "index_select",
                   idx::index_select(v.executor, x, 0, indices(rows)));
   }
+}
+
+TEST_CASE("many lanes own wide rows only where none would do most of the work", "[strategies]") {
+  constexpr int64_t count = 20'000;
+  idx::thread_pool pool{16};
+  const auto x = zeros<float>({400'000, 16});
+  const auto source = zeros<float>({count, 16});
+  const auto route_of = [&](const idx::host& e, const integers& rows) {
+    auto taken = route::automatic;
+    idx::index_add(idx::detail::forced(e, route::automatic, &taken).bounds(idx::bounds::pad), x, 0,
+                   indices(rows), source);
+    return name_of(taken);
+  };
+  const idx::host e{pool};
+  integers padded(count, -1);
+  for (int64_t i = 0; i < count; i += 13) padded[i] = 5;
+  CHECK(route_of(e, random_indices(count, 400'000)) == "owned");
+  CHECK(route_of(e, random_indices(count, 400'000, spread::hot)) == "grouped");
+  CHECK(route_of(e, padded) == "grouped");
+  CHECK(route_of(e.unique(), permutation(count)) == "owned");
 }
 
 TEST_CASE("repeats are listed across blocks and tasks", "[strategies]") {

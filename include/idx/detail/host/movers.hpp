@@ -16,11 +16,6 @@ struct stepped {
   stepped(const byte* first, int64_t step) : stepped{const_cast<byte*>(first), step} {}
   IDX_MELT byte* operator[](int64_t i) const { return base + i * stride; }
   [[nodiscard]] stepped operator+(int64_t bytes) const { return {base + bytes, stride}; }
-
-  template <class Body>
-  IDX_MELT void visit(const Body& body) const {
-    body(*this);
-  }
 };
 
 // Item i lies at base + list[i] * stride.
@@ -217,8 +212,8 @@ template <class To, class From>
 }
 
 // Moves in order, so the last of several items for one place stays. Listed places are prefetched.
-// `To` is `stepped` or `places`.
-template <class To>
+// It is a template only so that a file that does not call it does not compile it.
+template <std::same_as<places> To>
 void move_items(const To& to, const places& from, int64_t count, int64_t bytes, int64_t ahead = 0) {
   to.visit([&](auto target) IDX_MELT {
     from.visit([&](auto source) IDX_MELT { move_between(target, source, count, bytes, ahead); });

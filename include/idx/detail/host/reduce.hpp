@@ -20,12 +20,15 @@ struct freedoms {
   int64_t state_item;
 };
 
-// The results of wider rows' runs would take more than a reduction's share of scratch.
-inline constexpr int64_t widest_cell_bytes = 1024;
-
 // Up to a few lanes read the source in order. More take it bucket by bucket.
 [[gnu::noinline]] inline bool has_few_lanes(const context& c, const addressing& a) {
   return cell_reduction::lanes_for(c, a) <= owners::most_that_filter || a.outer.size > 1;
+}
+
+// The results of wider rows' runs would take more than a reduction's share of scratch, of which
+// the buckets take half.
+inline int64_t widest_cell_bytes(const context& c, const addressing& a) {
+  return has_few_lanes(c, a) ? 1024 : 512;
 }
 
 // Whether each lane can own whole rows, and none be left with much more than its share.
@@ -45,7 +48,9 @@ inline bool suits_plain_loop(const addressing& a) {
 inline bool suits_streaming(const context& c, const addressing& a, survey& index, bool balance) {
   if (a.inner.size < 8 || a.inner.rank > 1 || a.inner.stride(0, addressing::in_table) != a.item)
     return false;
-  if (!has_few_lanes(c, a)) return index.ascends() ? index.finds_single_runs() : balance;
+  if (!has_few_lanes(c, a)) {
+    return c.settings.unique || (index.ascends() ? index.finds_single_runs() : balance);
+  }
   const int64_t row = a.inner.size * a.item;
   const int64_t revisits = a.positions.size - a.slots.size;
   return a.slots.size * row <= cached_bytes ||
@@ -61,14 +66,14 @@ inline bool suits_cells(const context& c, const addressing& a, int64_t state_ite
   const int64_t lanes = cell_reduction::lanes_for(c, a);
   if (!balance && !relay::has_few_heads(a.positions.size, a.slots.size, row, lanes)) return false;
   if (a.inner.size < 8) return a.slots.size <= 2 * a.positions.size;
-  return state_item == a.item && a.inner.size <= block_size && row <= widest_cell_bytes &&
+  return state_item == a.item && a.inner.size <= block_size && row <= widest_cell_bytes(c, a) &&
          a.positions.size >= 4 * a.slots.size && a.slots.size * row <= 8 * near_bytes;
 }
 
 // Rows that follow each other in the table can be their own cells, for a counter each.
-inline bool suits_table_cells(const addressing& a) {
+inline bool suits_table_cells(const context& c, const addressing& a) {
   const int64_t row = a.inner.size * a.item;
-  return a.inner.size > 1 && a.inner.size <= block_size && row <= widest_cell_bytes &&
+  return a.inner.size > 1 && a.inner.size <= block_size && row <= widest_cell_bytes(c, a) &&
          a.outer.size == 1 && a.inner.rank == 1 &&
          a.inner.stride(0, addressing::in_table) == a.item && a.slots.rank == 1 &&
          a.slots.stride(0) == row && a.slots.size <= 8 * a.positions.size;
@@ -100,7 +105,7 @@ inline strategy fastest_owned(context& c, const addressing& a, survey& index, fr
   }
   const bool is_small = a.slots.size * a.inner.size * a.item <= near_bytes;
   if (in_place && allowed.cells && allowed.keeps_state && !(cells && is_small) && balance &&
-      suits_table_cells(a)) {
+      suits_table_cells(c, a)) {
     return strategy::in_table_cells;
   }
   return cells ? strategy::in_cells : strategy::grouped;

@@ -164,7 +164,6 @@ class grouped_reduction {
     for (int64_t i = own.begin; i < own.end; ++i) {
       folder_.fold_runs(folder_.fold, c_.level, list, strip_in_pass(i));
     }
-    pending.size = 0;
   }
 
   void finish_long_groups(const long_groups& groups, range pass) const {

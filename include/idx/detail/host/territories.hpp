@@ -43,10 +43,14 @@ class index_sample {
   [[nodiscard]] bool is_spread(int bits, int64_t parts) const {
     int counts[1 << most_bits] = {};
     const int shift = greater(slot_bits_ - lesser(bits, most_bits), 0);
+    int64_t kept = 0;
+    int most = 0;
     for (int64_t i = 0; i < size_; ++i) {
-      if (slots_[i] != left_out && ++counts[slots_[i] >> shift] * parts > size_) return false;
+      if (slots_[i] == left_out) continue;
+      ++kept;
+      most = greater(most, ++counts[slots_[i] >> shift]);
     }
-    return true;
+    return most * parts <= kept;
   }
 
  private:
