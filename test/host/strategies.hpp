@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <catch2/catch_template_test_macros.hpp>
 #include <numeric>
 
@@ -261,6 +262,23 @@ TEST_CASE("many lanes own wide rows only where none would do most of the work", 
   CHECK(route_of(e, random_indices(count, 400'000, spread::hot)) == "grouped");
   CHECK(route_of(e, padded) == "grouped");
   CHECK(route_of(e.unique(), permutation(count)) == "owned");
+}
+
+TEST_CASE("every half enters and leaves a cell as the reference says", "[strategies]") {
+  constexpr int64_t count = (1 << 16) + 3;
+  list<idx::half> old;
+  for (int64_t i = 0; i < count; ++i) {
+    old.push_back(std::bit_cast<idx::half>(static_cast<uint16_t>(i)));
+  }
+  const auto slots = random_indices(count, count);
+  const auto expected = reduced<idx::half>(old, flat(slots), old);
+  for (const auto& v : variants()) {
+    INFO(v.name);
+    const auto x = vector_of<idx::half>(old);
+    idx::index_add(idx::detail::forced(v.executor, route::owned), x, 0, indices(slots),
+                   vector_of<idx::half>(old));
+    CHECK_BITS(x, expected);
+  }
 }
 
 TEST_CASE("repeats are listed across blocks and tasks", "[strategies]") {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fold_traits.hpp"
+#include "x86.hpp"
 
 namespace idx::detail::host {
 
@@ -13,6 +14,27 @@ IDX_MELT inline void convert_all(byte* to, const byte* from, int64_t count,
   vector_for<32>(count, [&](int64_t i) IDX_MELT {
     store<To>(to + i * size_of<To>, convert(load<From>(from + i * size_of<From>)));
   });
+}
+
+// The same between half and float, by the CPU's own instruction. Returns false, with nothing done,
+// for other types, without that instruction, or for less than a vector.
+template <class To, class From>
+bool convert_halves([[maybe_unused]] isa level, [[maybe_unused]] byte* to,
+                    [[maybe_unused]] const byte* from, [[maybe_unused]] int64_t count) {
+#ifdef __x86_64__
+  constexpr bool widens = std::same_as<From, half> && std::same_as<To, float>;
+  if constexpr (widens || (std::same_as<From, float> && std::same_as<To, half>)) {
+    if (level == isa::baseline || count < 8) return false;
+    in_avx2([=](any_isa) IDX_MELT {
+      for_each_vector<8, 0>(count, [&](int64_t /*vector*/, int64_t i) IDX_MELT {
+        (widens ? x86::widen_halves : x86::round_to_halves)(to + i * size_of<To>,
+                                                            from + i * size_of<From>);
+      });
+    });
+    return true;
+  }
+#endif
+  return false;
 }
 
 // Calls `kernel(fold)`, with a copy of the fold that no store can change.
@@ -33,6 +55,7 @@ concept only_weighs = std::same_as<typename Fold::source, typename Fold::state> 
 
 template <class Fold, class Value = typename Fold::value>
 void seed_all(const void* erased, isa level, byte* states, const byte* values, int64_t n) {
+  if (convert_halves<typename Fold::state, Value>(level, states, values, n)) return;
   dispatch_fold<Fold>(erased, level, [=](const Fold& fold) IDX_MELT {
     convert_all<typename Fold::state, Value>(
         states, values, n, [&](const Value& value) IDX_MELT { return fold.seed(value); });
@@ -41,6 +64,10 @@ void seed_all(const void* erased, isa level, byte* states, const byte* values, i
 
 template <class Fold, class Source = typename Fold::source>
 void take_all(const void* erased, isa level, byte* states, const byte* sources, int64_t n) {
+  if (!static_cast<const Fold*>(erased)->is_weighted() &&
+      convert_halves<typename Fold::state, Source>(level, states, sources, n)) {
+    return;
+  }
   dispatch_fold<Fold>(erased, level, [=](Fold& fold) IDX_MELT {
     const auto take_each = [&](const Fold& known) IDX_MELT {
       convert_all<typename Fold::state, Source>(
@@ -66,6 +93,7 @@ void finish_all(const void* erased, isa level, byte* values, const byte* states,
     }
     return;
   }
+  if (convert_halves<Value, State>(level, values, states, n)) return;
   dispatch_fold<Fold>(erased, level, [=](Fold& fold) IDX_MELT {
     if constexpr (requires { fold.rule.averages; }) fold.rule.averages = false;
     convert_all<Value, State>(values, states, n,

@@ -57,9 +57,20 @@ IDX_MELT inline void compress(Tag /*isa*/, byte* to, const byte* from, uint64_t 
   });
 }
 
-// Copies the chosen words to the same places in `to`, and writes to no other.
+// Copies the chosen words to the same places in `to`, and writes to no other. AVX2's masked store
+// takes Zen 3 as long as five plain ones, so where most are chosen they go 16 bytes at a time.
 template <class Word, class Tag>
 IDX_MELT inline void store_chosen(Tag /*isa*/, byte* to, const byte* from, uint64_t bits) {
+  if (count_ones(bits) > 48) {
+    constexpr int lanes = 16 / sizeof(Word);
+    uint64_t full = bits;
+    for (int done = 1; done < lanes; done *= 2) full &= full >> done;
+    full &= ~uint64_t{0} / low_bits(lanes);
+    for_each_one(full, [&](int64_t i) IDX_MELT {
+      std::memcpy(to + i * size_of<Word>, from + i * size_of<Word>, 16);
+    });
+    bits -= full * low_bits(lanes);
+  }
   for_each_one(bits, [&](int64_t i) IDX_MELT {
     store(to + i * size_of<Word>, load<Word>(from + i * size_of<Word>));
   });

@@ -60,6 +60,23 @@ template <class Word>
   }
 }
 
+// Eight at a time, with F16C, which every CPU with AVX2 has.
+[[IDX_AVX2]] inline void widen_halves(void* to, const void* from) {
+  ymm floats;
+  asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(floats) : "x"(load_xmm(from)));
+  put(to, floats);
+}
+
+// To the nearest. Every NaN becomes the plain one.
+[[IDX_AVX2]] inline void round_to_halves(void* to, const void* from) {
+  xmm halves;
+  asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=x"(halves) : "x"(load_ymm(from)));
+  using words [[gnu::vector_size(16)]] = int16_t;
+  const auto bits = __builtin_bit_cast(words, halves);
+  const words is_nan = (bits & 0x7fff) > 0x7c00;
+  put(to, __builtin_bit_cast(xmm, (bits & ~is_nan) | (0x7e00 & is_nan)));
+}
+
 // Each comparison gives a bit for each element.
 
 [[IDX_AVX2]] inline uint32_t zero_bytes(ymm bytes) {
