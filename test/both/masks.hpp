@@ -37,7 +37,7 @@ SPACE_TEST("masked operations hold at any length and density, on every executor"
   for (const auto& v : variants()) {
     INFO(v.name);
     for (const int64_t size : {0, 1, 63, 64, 65, 4097, 300'007}) {
-      for (const double density : {0.0, 0.01, 0.5, 1.0}) {
+      for (const double density : {0.0, 0.01, 0.5, 0.9, 1.0}) {
         check_masked<float>(v.executor, {size}, {size}, density, layout::dense);
       }
       check_masked<uint8_t>(v.executor, {size}, {size}, 0.5, layout::misaligned);
