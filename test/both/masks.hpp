@@ -40,9 +40,9 @@ SPACE_TEST("masked operations hold at any length and density, on every executor"
       for (const double density : {0.0, 0.01, 0.5, 0.9, 1.0}) {
         check_masked<float>(v.executor, {size}, {size}, density, layout::dense);
       }
-      check_masked<uint8_t>(v.executor, {size}, {size}, 0.5, layout::misaligned);
-      check_masked<int16_t>(v.executor, {size}, {size}, 0.5, layout::dense);
-      check_masked<double>(v.executor, {size}, {size}, 0.5, layout::dense);
+      check_masked<uint8_t>(v.executor, {size}, {size}, 0.8, layout::misaligned);
+      check_masked<int16_t>(v.executor, {size}, {size}, 0.8, layout::dense);
+      check_masked<double>(v.executor, {size}, {size}, 0.8, layout::dense);
       check_masked<cdouble>(v.executor, {size}, {size}, 0.1, layout::dense);
     }
   }
