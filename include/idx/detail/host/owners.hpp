@@ -120,9 +120,10 @@ class owners {
     } else if (lanes <= most_that_filter && !localises()) {
       std::optional<index_sample> sample;
       // A filter takes half as long as the plain loop, so for elements it gains only by dividing
-      // the cache misses, or a little on a long index.
-      const bool is_near = a_.slots.size * a_.item < near_bytes / 4;
-      if (a_.columns() == 1 && a_.positions.size < (is_near ? 512 : 64) * int64_t{1024}) lanes = 1;
+      // the cache misses, or a little on a long index into more than the first-level cache.
+      const int64_t table = a_.slots.size * a_.item;
+      const bool is_short = a_.positions.size < (table < near_bytes / 4 ? 512 : 64) * int64_t{1024};
+      if (a_.columns() == 1 && (is_short || table <= near_bytes / 32)) lanes = 1;
       // One thread that had to run every filter would take longer than with none.
       if (lanes > 1 && c.settings.pool.is_short_handed()) lanes = 1;
       if (lanes > 1 && index_sample::suits(a_)) sample.emplace(c, a_);

@@ -115,12 +115,15 @@ class cell_reduction {
     auto* spilled_states = c_.scratch_for<byte>(spills, row);
     for (int64_t task = 0, spill = 0; task < tasks; spill += spill_capacity(task++)) {
       const int64_t live_slots = lesser(owners_.slots_of(owner_of(task)).size(), a_.batch_slots);
+      const int64_t reach = live_slots * (row + 1);
+      // A mark is only a store, whose misses Intel's cores take one by one. A count loads first.
+      const bool counts_runs = !any_order_ || folder_.needs_count || reach > near_bytes;
       const int64_t rank = teams_ > 1 ? task : owners_.rank_of(task);
       spaces[task] = {{in_table_ ? a_.table : states + rank * (pitch * row + gap),
                        lengths + rank * (pitch + gap), spilled_slots + spill,
                        spilled_states + spill * row, 0, strips_.widest(), folder_.state_item,
-                       folder_.identity, element_prefetch_distance(live_slots * (row + 1)),
-                       has_far_rows(a_), !any_order_ || folder_.needs_count},
+                       folder_.identity, element_prefetch_distance(reach),
+                       has_far_rows(a_), counts_runs},
                       counts != nullptr ? counts + rank * pitch : nullptr};
     }
   }
