@@ -264,6 +264,21 @@ TEST_CASE("many lanes own wide rows only where none would do most of the work", 
   CHECK(route_of(e.unique(), permutation(count)) == "owned");
 }
 
+TEST_CASE("a maximum into a large table keeps a hot slot's runs", "[strategies]") {
+  constexpr int64_t size = 600'000;
+  const auto slots = random_indices(200'000, size, spread::hot);
+  const auto old = numbers<float>(size);
+  const auto values = numbers<float>(std::ssize(slots), flavour::rough, 2);
+  const auto expected = reduced<float>(old, flat(slots), values, {operation::amax, false});
+  for (const auto& v : variants()) {
+    INFO(v.name);
+    const auto x = vector_of<float>(old);
+    idx::index_reduce(idx::detail::forced(v.executor, route::owned), x, 0, indices(slots),
+                      vector_of<float>(values), idx::amax, {.include_self = false});
+    CHECK_BITS(x, expected);
+  }
+}
+
 TEST_CASE("every half enters and leaves a cell as the reference says", "[strategies]") {
   constexpr int64_t count = (1 << 16) + 3;
   list<idx::half> old;

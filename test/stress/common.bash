@@ -24,8 +24,11 @@ build_reference() {
 
 # build_check PROGRAM REFERENCE COMPILER FLAGS...: the program that holds idx to the table.
 build_check() {
+  local linker=("$3")
+  # nvcc's own g++ may be too old for the reference.
+  [[ $3 != nvcc ]] || linker+=(-ccbin g++ --no-device-link)
   "${@:3}" -std=c++20 -Iinclude -Itest -c test/digests/check.cpp -o "$1.o" &&
-    "$3" "$1.o" "$2" -lpthread -o "$1"
+    "${linker[@]}" "$1.o" "$2" -lpthread -o "$1"
 }
 
 failed=0

@@ -87,6 +87,8 @@ class Workshop:
         self.folder = folder
         flags = ["-std=c++20", f"-I{TEST}", *catch2_flags("--cflags", "")]
         self.libraries = catch2_flags("--libs", "-lCatch2Main -lCatch2")
+        for path in [flag[2:] for flag in self.libraries if flag.startswith("-L")]:
+            self.libraries += ["-Xlinker", f"-rpath={path}"]  # Catch2 may be a shared library
         shared = [
             *TEST.glob("reference/*.cpp"),
             TEST / "support/inputs.cpp",
@@ -103,6 +105,8 @@ class Workshop:
         host = [*CXX, *flags, "-O0", "-pthread"]
         cuda = ["nvcc", *flags, "-arch=native"]
         self.compilers = {"host": [*host, "-include", str(header)], "cuda": cuda}
+        # nvcc's own g++ may be too old for the shared objects.
+        self.linkers = {"host": host, "cuda": ["nvcc", "-ccbin", CXX[0], "--no-device-link"]}
         if "host" in spaces:
             steps.append([*host, "-xc++-header", header, "-o", f"{header}.gch"])
             steps.append([*optimised, TEST / "support/host_memory.cpp", "-o", folder / "host.o"])
@@ -118,13 +122,10 @@ class Workshop:
         source = own / ("tests.cu" if suite.space == "cuda" else "tests.cpp")
         source.write_text("".join(f'#include "{header}"\n' for header in suite.headers))
         program = own / "tests"
-        inputs: list[str | Path] = [
-            source,
-            *self.objects,
-            self.folder / f"{suite.space}.o",
-            *self.libraries,
-        ]
-        execute(*self.compilers[suite.space], f"-I{own / 'include'}", *inputs, "-o", program)
+        tests = own / "tests.o"
+        execute(*self.compilers[suite.space], f"-I{own / 'include'}", "-c", source, "-o", tests)
+        objects = [tests, *self.objects, self.folder / f"{suite.space}.o"]
+        execute(*self.linkers[suite.space], *objects, *self.libraries, "-o", program)
         return program
 
 

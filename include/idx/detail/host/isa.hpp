@@ -50,7 +50,11 @@ struct any_isa {
 
 inline isa best_isa() {
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__)
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return isa::baseline;
+  // A virtual machine may show AVX2 and hide the others.
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
+      !__builtin_cpu_supports("f16c")) {
+    return isa::baseline;
+  }
   const bool wide = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                     __builtin_cpu_supports("avx512vl");
   return wide ? isa::avx512 : isa::avx2;

@@ -60,7 +60,7 @@ template <class Word>
   }
 }
 
-// Eight at a time, with F16C, which every CPU with AVX2 has.
+// Eight at a time.
 [[IDX_AVX2]] inline void widen_halves(void* to, const void* from) {
   ymm floats;
   asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(floats) : "x"(load_xmm(from)));
