@@ -119,12 +119,12 @@ class cell_reduction {
       // A mark is only a store, whose misses Intel's cores take one by one. A count loads first.
       const bool counts_runs = !any_order_ || folder_.needs_count || reach > near_bytes;
       const int64_t rank = teams_ > 1 ? task : owners_.rank_of(task);
-      spaces[task] = {{in_table_ ? a_.table : states + rank * (pitch * row + gap),
-                       lengths + rank * (pitch + gap), spilled_slots + spill,
-                       spilled_states + spill * row, 0, strips_.widest(), folder_.state_item,
-                       folder_.identity, element_prefetch_distance(reach),
-                       has_far_rows(a_), counts_runs},
-                      counts != nullptr ? counts + rank * pitch : nullptr};
+      spaces[task] = {
+          {in_table_ ? a_.table : states + rank * (pitch * row + gap),
+           lengths + rank * (pitch + gap), spilled_slots + spill, spilled_states + spill * row, 0,
+           strips_.widest(), folder_.state_item, folder_.identity, element_prefetch_distance(reach),
+           has_far_rows(a_), counts_runs},
+          counts != nullptr ? counts + rank * pitch : nullptr};
     }
   }
 
