@@ -7,4 +7,5 @@
 #include "device/endings.cuh"
 #include "device/graphs.cuh"
 #include "device/memory.cuh"
+#include "device/regions.cuh"
 #include "device/streams.cuh"

@@ -2,5 +2,6 @@
 
 // These need only the kernels that the tests above have compiled.
 #include "device/busy.cuh"
+#include "device/dealing.cuh"
 #include "device/toolkit_types.cuh"
 #include "device/turns.cuh"

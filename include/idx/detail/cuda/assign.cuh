@@ -2,6 +2,7 @@
 // finds the winners, and only their rows move.
 #pragma once
 
+#include "dealt_tally.cuh"
 #include "move.cuh"
 
 namespace idx::detail::gpu {
@@ -10,13 +11,25 @@ namespace idx::detail::gpu {
 // positions need an atomic.
 struct claim_slots {
   static constexpr int threads = 256;
+  static constexpr int resident_threads = 1536;
   static constexpr int each = 4;
   slot_reader reader;
   int32_t* winners;
   int64_t begin;
+  dealing_verdict verdict;
 
   __device__ void operator()() const {
-    const int64_t first = begin + (gridDim.x - 1 - block()) * threads * each + thread();
+    if (verdict.is_dealt()) return;
+#pragma unroll 1
+    for (int64_t tile = tiles() - 1 - block(); tile >= 0; tile -= gridDim.x)
+      claim(begin + tile * threads * each + thread());
+  }
+
+  [[nodiscard]] IDX_INLINE int64_t tiles() const {
+    return divide_up(reader.size - begin, threads * each);
+  }
+
+  __device__ __forceinline__ void claim(int64_t first) const {
     uint32_t slots[each];
     reader.read(first, threads, left_of(reader.size, first), slots);
     int32_t held[each];
@@ -31,6 +44,21 @@ struct claim_slots {
           (i + 1 < each && slots[(i + 1) % each] == slots[i]);
       if (held[i] < position && !beaten) send_max(winners + slots[i], position);
     }
+  }
+};
+
+// The same as a source for `tally_if_even`. A shared cell holds a position plus one.
+struct dealt_claims {
+  using carried = uint16_t;
+  int32_t* winners;
+
+  __device__ static void fetch_ahead(int64_t /*first*/, int /*size*/) {}
+  __device__ static uint32_t at(uint32_t position) { return position % dealer::tile; }
+  __device__ static void join(uint32_t* cell, uint32_t in_tile, uint32_t tile_start) {
+    atomicMax(cell, tile_start + in_tile + 1);
+  }
+  __device__ void pass_on(int slot, uint32_t cell) const {
+    send_max(winners + slot, static_cast<int32_t>(cell - 1));
   }
 };
 
@@ -86,10 +114,13 @@ void assign_by_slot(C& c, const addressing& a) {
   const slot_reader reader = key_source::of(c, a).reader;
   auto* winners = c.template scratch<int32_t>(a.slots.size);
   c.clear(winners, a.slots.size * size_of<int32_t>, 0xff);
+  const dealing_verdict verdict =
+      suits_dealing(c, a) ? tally_if_even(c, reader, a.slots.size, dealt_claims{winners})
+                          : dealing_verdict{};
   const auto claim = [&](int64_t begin, int64_t end) {
-    claim_slots body{reader, winners, begin};
+    claim_slots body{reader, winners, begin, verdict};
     body.reader.size = end;
-    c.launch(body, divide_up(end - begin, claim_slots::threads * claim_slots::each));
+    c.launch(body, lesser(body.tiles(), c.template resident_blocks<claim_slots>()));
   };
   // Once the last positions have taken the hot slots, the rest can read those from the L1 cache.
   const int64_t tail = reader.size < tuning::least_positions_to_claim_twice

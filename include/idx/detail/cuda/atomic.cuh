@@ -118,17 +118,54 @@ atomic_plan plan_atomics(const context& c, const addressing& a, const cell_rows&
   return {team, splitter::of(panels), splitter::of(parts), size, 0, static_cast<int>(entries), 1};
 }
 
+// A fold as a source for `tally_if_even`.
+template <class Fold>
+struct dealt_contributions {
+  using source = typename Fold::source;
+  using carried = unsigned_of<sizeof(source)>;
+  tally<Fold> rules;
+  const byte* dense;
+  int stride;
+  uint32_t* cells;
+
+  __device__ void fetch_ahead(int64_t first, int size) const {
+    if (stride == sizeof(source)) prefetch_span(dense + first * stride, size * stride);
+  }
+  [[nodiscard]] __device__ uint32_t at(int position) const {
+    return stream_in<carried>(stepped(dense, position, stride));
+  }
+  __device__ void join(uint32_t* cell, uint32_t bits, uint32_t /*tile_start*/) const {
+    rules.template add_to_cell<true>(cell,
+                                     rules.fold.take(bit_cast<source>(static_cast<carried>(bits))));
+  }
+  __device__ void pass_on(int slot, uint32_t cell) const {
+    rules.add_to_cell(cells + slot, rules.state_in(cell));
+  }
+};
+
+// Shared memory has no atomic of its own for the others, and a swap is slow on a hot slot.
+template <class Fold>
+concept can_be_dealt = !tally<Fold>::floating && sizeof(typename Fold::state) <= 4 &&
+                       sizeof(typename Fold::source) <= 4 && Fold::native != native_atomic::none;
+
 template <int Width, device_call C, class Fold>
 void launch_atomics(C& c, const addressing& a, const key_source& keys, const tally<Fold>& rules,
                     const cell_rows& shape, typename tally<Fold>::cell* cells) {
   const atomic_plan plan = plan_atomics<Fold>(c, a, shape);
   const int64_t blocks = divide_up(a.positions.size, plan.stretch_positions) * plan.parts.by.value *
                          plan.panels.by.value;
+  const auto stride = static_cast<int>(a.positions.stride(0));
+  dealing_verdict verdict;
   if (cells != nullptr && !plan.owns_windows()) {
     const auto blank = rules.blank();
     const dims all{a.slots.size * shape.pitch};
     run_copy(c, copy_job{dense(cells, sizeof(blank), all),
                          repeated(immediate(&blank, sizeof(blank)), all)});
+    if constexpr (can_be_dealt<Fold>) {
+      if (a.columns() == 1 && suits_dealing(c, a))
+        verdict = tally_if_even(c, keys.reader, a.slots.size,
+                                dealt_contributions<Fold>{rules, a.dense, stride, cells});
+    }
   }
   const atomic_kernel<Fold, Width> body{
       plan,
@@ -138,11 +175,12 @@ void launch_atomics(C& c, const addressing& a, const key_source& keys, const tal
       a.table,
       a.dense,
       a.slots,
-      static_cast<int>(a.positions.stride(0)),
+      stride,
       all_columns(a),
       cells,
       splitter::of(shape.targets()),
-      shape.span()};
+      shape.span(),
+      verdict};
   c.launch(body, blocks, body.shared_bytes());
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../tally.hpp"
+#include "dealt_tally.cuh"
 #include "row_fold.cuh"
-#include "slots.cuh"
 
 namespace idx::detail::gpu {
 
@@ -76,12 +76,14 @@ struct atomic_kernel : atomic_plan {
   cell* cells;   // null to add to the table itself
   splitter row;  // by the targets of a slot
   int span;      // cells a target
+  dealing_verdict verdict;
 
   [[nodiscard]] int64_t shared_bytes() const {
     return entries * (Width * copies * size_of<cell> + (window_slots > 0 ? 0 : size_of<int>));
   }
 
   __device__ void operator()() const {
+    if (verdict.is_dealt()) return;
     if (cells == nullptr && reader.forbids_writes<threads>()) return;
     for (int e = thread(); e < entries * Width * copies; e += threads) near()[e] = rules.blank();
     for (int e = thread(); e < entries && window_slots == 0; e += threads) tags()[e] = nobody;

@@ -12,7 +12,6 @@ template <class Sink>
 struct emit_kernel {
   static constexpr int threads = compact_threads;
   static constexpr int resident_threads = Sink::resident_threads;
-  static constexpr int most_steps = 4;
   Sink sink;
   bitmap ones;
   int64_t groups;
@@ -35,17 +34,17 @@ struct emit_kernel {
     auto steps_left = static_cast<int>(divide_up(lesser(ones.chunk, ones.size - first), step_bits));
     // A sparse stretch is listed four steps at a time.
     const auto four_steps = [&](int skipped) {
-      const bool present = lane() * most_steps < (steps_left - skipped) * warp_size;
+      const bool present = lane() * sparse_steps < (steps_left - skipped) * warp_size;
       return present ? __ldg(reinterpret_cast<const uint4*>(words + skipped * warp_size) + lane())
                      : uint4{};
     };
     uint4 ahead = four_steps(0);
     int64_t before = ones.starts[unit / units_a_group] + ones.starts[groups + unit];
-    for (; steps_left > 0 && before < capacity; steps_left -= most_steps,
-                                                words += most_steps * warp_size,
-                                                first += most_steps * step_bits) {
-      const auto bits = bit_cast<pack<uint32_t, most_steps>>(ahead);
-      ahead = four_steps(most_steps);
+    for (; steps_left > 0 && before < capacity; steps_left -= sparse_steps,
+                                                words += sparse_steps * warp_size,
+                                                first += sparse_steps * step_bits) {
+      const auto bits = bit_cast<pack<uint32_t, sparse_steps>>(ahead);
+      ahead = four_steps(sparse_steps);
       int count = 0;
       int place = warp_prefix(
           __popc(bits.item[0]) + __popc(bits.item[1]) + __popc(bits.item[2]) + __popc(bits.item[3]),
@@ -53,12 +52,13 @@ struct emit_kernel {
       const bool sparse = count <= step_bits;
       if (sparse) {
 #pragma unroll
-        for (int w = 0; w < most_steps; ++w)
-          append(list, place, bits.item[w], 32 * (lane() * most_steps + w));
+        for (int w = 0; w < sparse_steps; ++w)
+          append(list, place, bits.item[w], 32 * (lane() * sparse_steps + w));
       }
 #pragma unroll 1
       for (int step = 0;
-           step < (sparse ? 1 : lesser<int>(steps_left, most_steps)) && before < capacity; ++step) {
+           step < (sparse ? 1 : lesser<int>(steps_left, sparse_steps)) && before < capacity;
+           ++step) {
         if (!sparse) {
           const uint32_t own = __ldg(words + step * warp_size + lane());
           place = warp_prefix(__popc(own), count);

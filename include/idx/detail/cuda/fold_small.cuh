@@ -171,11 +171,10 @@ void fold_few_slots(C& c, const addressing& a, const slot_reader& reader,
            body::shared_bytes(reader.size));
 }
 
-inline bool suits_search(const addressing& a) {
+inline bool suits_search(const addressing& a, int64_t most_steps = tuning::most_search_steps) {
   const int64_t size = a.positions.size;
   return size <= tuning::small_positions && a.slots.size <= window_slots &&
-         divide_up(a.columns(), warp_size) <=
-             tuning::most_search_steps / (size * greater<int64_t>(size, 1024));
+         divide_up(a.columns(), warp_size) <= most_steps / (size * greater<int64_t>(size, 1024));
 }
 
 template <device_call C, class Fold>

@@ -3,7 +3,7 @@
 
 #include "../packed_table.hpp"
 #include "copy.cuh"
-#include "move.cuh"
+#include "gather_regions.cuh"
 
 namespace idx::detail::gpu {
 
@@ -76,13 +76,7 @@ struct gather_staged {
 };
 
 inline bool suits_staging(const addressing& a) {
-  const auto contiguous = [&](const layout<1>& walk) {
-    return walk.rank == 1 && walk.stride(0) == a.item;
-  };
-  const uint64_t bits =
-      a.address_bits(row_geometry::in_table) | a.address_bits(row_geometry::in_dense) | a.item;
-  return a.inner.size == 1 && a.item <= 8 && word_size(bits) == a.item && contiguous(a.slots) &&
-         contiguous(a.positions) && a.batch_slots * a.item <= tuning::most_staged_bytes &&
+  return moves_single_words(a) && a.batch_slots * a.item <= tuning::most_staged_bytes &&
          a.batch_positions >= greater(a.batch_slots / 2, tuning::least_staged_positions) &&
          a.slots.size * a.outer.size > a.batch_slots && a.slots.size <= window_slots;
 }
@@ -127,7 +121,7 @@ void run_gather(C& c, const addressing& a, const constant_item& fill) {
   }
   row_geometry rows = a;
   if (suits_packing(c, a)) pack_table(c, rows);
-  move(c, rows, keys, movement::read, fill);
+  if (!try_regions(c, rows, keys, fill)) move(c, rows, keys, movement::read, fill);
 }
 
 }  // namespace idx::detail::gpu

@@ -9,6 +9,7 @@ namespace idx::detail::gpu {
 // chunks, since few blocks are quick to add up; the second gives each warp one, which evens out the
 // work.
 inline constexpr int step_bits = warp_size * 32;
+inline constexpr int sparse_steps = 4;  // that the second pass takes at once, if they hold few ones
 inline constexpr int compact_threads = 256;
 inline constexpr int compact_warps = compact_threads / warp_size;
 inline constexpr int units_a_group = warp_size;
@@ -234,8 +235,9 @@ bitmap mark(C& c, const tensor& x, const Test& test, int64_t* count, bool keeps_
   const layout<1> walk = row_major_walk(x);
   const int64_t units = c.template resident_blocks<mark_kernel<bits_as_stored>>() *
                         (keeps_bits ? tuning::mark_waves : 1) * units_a_group;
+  const int64_t steps = greater(divide_up(walk.size, units * step_bits), 1);
   bitmap ones{nullptr, nullptr, nullptr, walk.size,
-              round_up(greater(divide_up(walk.size, units), 1), step_bits)};
+              step_bits * (steps > 1 && keeps_bits ? round_up(steps, sparse_steps) : steps)};
   const int64_t blocks = groups_of(ones);
   auto* total = c.template scratch<int64_t>(1 + blocks * (1 + units_a_group));
   auto* words =

@@ -11,6 +11,17 @@ inline layout<2> swapped(layout<2> walk) {
   return walk;
 }
 
+// Whether each row is one aligned word of up to 8 bytes, with no gaps on either side.
+inline bool moves_single_words(const row_geometry& rows) {
+  const auto contiguous = [&](const layout<1>& walk) {
+    return walk.rank == 1 && walk.stride(0) == rows.item;
+  };
+  const uint64_t bits = rows.address_bits(row_geometry::in_table) |
+                        rows.address_bits(row_geometry::in_dense) | rows.item;
+  return rows.inner.size == 1 && rows.item <= 8 && word_size(bits) == rows.item &&
+         contiguous(rows.slots) && contiguous(rows.positions);
+}
+
 // Shares the outer columns among enough blocks to fill the device a few times. Returns all blocks.
 inline int64_t share_outers(const context& c, int64_t blocks, int64_t outers,
                             int64_t& outers_each) {
@@ -71,7 +82,7 @@ void move_as(C& c, const key_source& keys, mover m) {
 
 template <device_call C>
 void move(C& c, const row_geometry& rows, const key_source& keys, movement kind,
-          const constant_item& fill = {}) {
+          const constant_item& fill = {}, const region_list& reordered = {}) {
   int64_t stretch = rows.item;
   row_geometry stretches = rows;
   const layout<2>& inner = stretches.inner = absorb_contiguous(rows.inner, stretch);
@@ -89,7 +100,8 @@ void move(C& c, const row_geometry& rows, const key_source& keys, movement kind,
           in_words(inner, stretch, word),
           rows.outer,
           fill,
-          greater(rows.item, word)};
+          greater(rows.item, word),
+          reordered};
   if (kind == movement::write) {
     m.lays_out_fill = rows.dense_is_immediate;
     m.from = rows.dense;

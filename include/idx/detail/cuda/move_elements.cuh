@@ -1,7 +1,7 @@
 // What the kernels that move bits share, and those for rows of a word or a few.
 #pragma once
 
-#include "slots.cuh"
+#include "regions.cuh"
 
 namespace idx::detail::gpu {
 
@@ -26,6 +26,7 @@ struct mover {
   layout<2> outer;
   constant_item fill;
   int64_t fill_period;
+  region_list reordered;       // of a gather's long rows, if `reader` has its keys
   bool lays_out_fill = false;  // as the source, which spares a scalar its own launch
   splitter tiles{};            // of positions
   int64_t outers_each = 1;     // a block

@@ -25,7 +25,7 @@ struct move_stretches : mover {
     const bool absent = key[0] == dropped;
     if (absent && kind != movement::read) return;
     const int64_t in_table = locate(slots, absent ? 0 : key[0])[0];
-    const int64_t in_dense = locate(positions, position)[0];
+    const int64_t in_dense = locate(positions, reordered.position_of(position))[0];
     const byte* source = from + (kind == movement::write ? in_dense : in_table);
     byte* target = to + (kind == movement::write ? in_table : in_dense);
     const auto bytes = static_cast<int>(inner.size * size_of<Word>);
@@ -129,7 +129,7 @@ struct move_rows : mover {
       const int64_t slot =
           wide_slots == nullptr ? static_cast<int32_t>(keys[i]) : wide_slots[first + row];
       const int64_t in_table = slots.at(slot < 0 ? 0 : slot)[0];
-      const int64_t in_dense = positions.at(first + row)[0];
+      const int64_t in_dense = positions.at(reordered.position_of(first + row))[0];
       const bool writes = kind == movement::write;
       sources()[row] =
           slot < 0 ? absent

@@ -7,10 +7,13 @@
 
 namespace idx::detail::gpu {
 
-// Single elements that would be fetched from beyond L2 are quicker to sort again.
+// Single elements that would be fetched from beyond L2 are quicker to sort again, and a short
+// search is quicker than the second launch that more than one run may need.
 template <class Fold>
 bool suits_prepared(const context& c, const addressing& a) {
   return a.prepared != nullptr &&
+         (a.positions.size <= run_length ||
+          !suits_search(a, tuning::most_steps_despite_a_grouping)) &&
          (!carries_values<Fold> || a.columns() > 1 || a.prepared->positions == nullptr ||
           a.positions.size * size_of<typename Fold::source> <= c.device().l2_bytes / 2);
 }

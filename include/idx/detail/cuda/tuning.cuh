@@ -23,7 +23,7 @@ inline constexpr int polling_microseconds = 250;
 
 // Grids
 inline constexpr int threads_per_multiprocessor = 2048;
-inline constexpr int mark_waves = 4;
+inline constexpr int mark_waves = 8;
 inline constexpr int64_t most_outers_a_block = 16;
 inline constexpr int64_t most_words_across = 1024;
 
@@ -42,9 +42,21 @@ inline constexpr int64_t least_packed_columns = 4;
 inline constexpr int64_t least_reads_to_pack = 2;
 inline constexpr int64_t least_elements_to_pack = 1 * mib;
 
+// Gathering by region, and tallying dealt tiles
+inline constexpr int64_t line_bytes = 64;  // what a read that misses L2 fetches
+inline constexpr int64_t least_positions_to_deal = 4 * mib;
+inline constexpr int64_t least_row_bytes_by_region = 128;
+inline constexpr int64_t least_ragged_row_bytes = 2 * kib;
+inline constexpr int64_t least_bytes_by_region = 128 * mib;
+inline constexpr int64_t least_slots_to_deal = 64 * kib;
+inline constexpr int64_t least_dealt_bins = 48;
+inline constexpr int64_t most_dealt_bins = 264;
+inline constexpr int most_bits_in_a_bin = 14;  // 64 KiB of cells
+
 // Small calls, which search instead of sorting
 inline constexpr int small_positions = 2048;
 inline constexpr int64_t most_search_steps = 32 * mib;
+inline constexpr int64_t most_steps_despite_a_grouping = 4 * mib;
 inline constexpr int64_t most_groups_to_search = 16 * kib;
 
 // Small calls, whose blocks each check all indices, or else share them out
