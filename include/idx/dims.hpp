@@ -57,11 +57,11 @@ class dims {
  private:
   static constexpr int usual_rank = 4;
 
-  [[noreturn, gnu::cold, gnu::noinline]] static void refuse_more() {
+  [[noreturn, gnu::cold, IDX_OUT_OF_LINE]] static void refuse_more() {
     detail::fail<shape_error>("idx", "rank is limited to ", max_rank);
   }
 
-  [[gnu::noinline]] void copy_rest(const dims& other) {
+  [[IDX_OUT_OF_LINE]] void copy_rest(const dims& other) {
     for (int i = usual_rank; i < size_; ++i) items_[i] = other.items_[i];
   }
 
@@ -72,8 +72,8 @@ class dims {
 namespace detail {
 
 // The number of elements, for a shape whose bytes can be counted in 64 bits.
-[[gnu::noinline]] inline int64_t checked_size(const char* operation, const dims& shape,
-                                              int64_t item) {
+[[IDX_OUT_OF_LINE]] inline int64_t checked_size(const char* operation, const dims& shape,
+                                                int64_t item) {
   int64_t bytes = item;
   int64_t size = 1;
   for (const int64_t extent : shape) {
@@ -86,7 +86,7 @@ namespace detail {
   return size;
 }
 
-[[gnu::noinline]] inline dims row_major_strides(const dims& shape, int64_t item) {
+[[IDX_OUT_OF_LINE]] inline dims row_major_strides(const dims& shape, int64_t item) {
   dims strides = shape;
   for (int d = shape.size() - 1; d >= 0; --d) {
     strides[d] = item;

@@ -59,7 +59,7 @@ class thread_pool {
 
  private:
   // A crew from before a fork is abandoned: its threads are gone, and its mutex may be held.
-  [[gnu::noinline]] detail::host::crew* current_crew() {
+  [[IDX_OUT_OF_LINE]] detail::host::crew* current_crew() {
     detail::host::crew* known = crew_.load();
     if (known != nullptr && !known->is_orphaned()) return known;
     auto* fresh = new (std::nothrow) detail::host::crew{size_ - 1};
@@ -76,7 +76,7 @@ namespace detail::host {
 
 // Never destroyed, so that static destructors may call idx. A guarded static would deadlock the
 // child of a fork that came during its initialisation.
-[[gnu::noinline]] inline thread_pool& shared_pool() {
+[[IDX_OUT_OF_LINE]] inline thread_pool& shared_pool() {
   static constinit std::atomic<thread_pool*> shared{nullptr};
   thread_pool* known = shared.load();
   if (known != nullptr) return *known;

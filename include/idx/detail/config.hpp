@@ -19,6 +19,19 @@
 // Inner-loop helpers must melt into the caller, which may target a wider instruction set.
 #define IDX_INLINE IDX_HOST_DEVICE __attribute__((always_inline)) inline
 
+// These passes take a quarter of g++'s time, and gain idx's loops nothing. A function with options
+// of its own is only inlined by force, so they go with the marks that settle its inlining anyway.
+#if __GNUC__ >= 16 && defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__CUDACC__)
+#define IDX_FEWER_PASSES                                                         \
+  optimize(                                                                      \
+      "no-tree-vrp,no-ipa-vrp,no-tree-bit-ccp,no-ipa-bit-cp,no-schedule-insns2," \
+      "no-expensive-optimizations,no-rerun-cse-after-loop")
+#define IDX_OUT_OF_LINE gnu::noinline, gnu::IDX_FEWER_PASSES
+#else
+#define IDX_FEWER_PASSES
+#define IDX_OUT_OF_LINE gnu::noinline
+#endif
+
 namespace idx {
 
 /// The largest rank of any argument or result.

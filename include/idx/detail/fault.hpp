@@ -11,12 +11,15 @@ namespace idx::detail {
 // An error's text. Joining std::strings would be slow to compile.
 class message {
  public:
-  message() { text_[0] = '\0'; }  // NOLINT(*-member-init)
-
-  [[nodiscard]] const char* text() const { return text_; }
+  [[gnu::cold, IDX_OUT_OF_LINE]] explicit message(const char* operation) {
+    std::snprintf(text_, sizeof text_, "%s: ", operation);
+  }
 
   // Literals of all lengths share this one.
-  void add(const char* part) { add_text(part); }
+  [[gnu::cold, IDX_OUT_OF_LINE]] void add(const char* part) {
+    const size_t size = std::strlen(text_);
+    std::snprintf(text_ + size, sizeof text_ - size, "%s", part);
+  }
 
   // Text, an integer, or a range of int64.
   template <class Part>
@@ -24,45 +27,48 @@ class message {
     if constexpr (std::is_integral_v<Part>) {
       add_integer(static_cast<int64_t>(+part), std::is_signed_v<Part>);
     } else if constexpr (std::is_convertible_v<Part, const char*>) {
-      add_text(part);
+      add(static_cast<const char*>(part));
     } else if constexpr (requires { part.c_str(); }) {
-      add_text(part.c_str());
+      add(part.c_str());
     } else {
       add_list(part.begin(), part.end());
     }
   }
 
- private:
-  [[gnu::cold, gnu::noinline]] void add_text(const char* part) {
-    const size_t size = std::strlen(text_);
-    std::snprintf(text_ + size, sizeof text_ - size, "%s", part);
+  template <class... Parts>
+  [[gnu::always_inline]] void add_all(const Parts&... parts) {
+    (add(parts), ...);
   }
 
-  [[gnu::cold, gnu::noinline]] void add_integer(long long bits, bool is_signed) {
+  [[gnu::cold, IDX_OUT_OF_LINE]] void add_integer(long long bits, bool is_signed) {
     char digits[24];
     std::snprintf(digits, sizeof digits, is_signed ? "%lld" : "%llu", bits);
-    add_text(digits);
+    add(+digits);
   }
 
-  [[gnu::cold, gnu::noinline]] void add_list(const int64_t* first, const int64_t* last) {
-    add_text("(");
+  template <class Error>
+  [[noreturn, gnu::cold, IDX_OUT_OF_LINE]] void throw_as() const {
+    throw Error(text_);
+  }
+
+ private:
+  [[gnu::cold, IDX_OUT_OF_LINE]] void add_list(const int64_t* first, const int64_t* last) {
+    add("(");
     for (const int64_t* item = first; item != last; ++item) {
-      if (item != first) add_text(", ");
+      if (item != first) add(", ");
       add_integer(*item, true);
     }
-    add_text(")");
+    add(")");
   }
 
   char text_[2048];  // several shapes of the largest rank
 };
 
 template <class Error, class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const char* operation, const Parts&... parts) {
-  message whole;
-  whole.add(operation);
-  whole.add(": ");
+[[noreturn, gnu::cold, IDX_OUT_OF_LINE]] void fail(const char* operation, const Parts&... parts) {
+  message whole{operation};
   (whole.add(parts), ...);
-  throw Error(whole.text());
+  whole.throw_as<Error>();
 }
 
 enum class fault_kind : uint8_t {
@@ -86,37 +92,44 @@ struct fault {
   int64_t size;
 };
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void raise(const char* operation, const fault& f) {
-  const bool is_unsigned =
-      f.kind == fault_kind::unsigned_index || f.kind == fault_kind::unsigned_source;
-  message index;
-  is_unsigned ? index.add(static_cast<uint64_t>(f.value)) : index.add(f.value);
+// One function for all kinds, where `fail` would compile one for each.
+[[noreturn, gnu::cold, IDX_OUT_OF_LINE]] inline void raise(const char* operation, const fault& f) {
+  message text{operation};
   switch (f.kind) {
     case fault_kind::negative_repeat:
-      fail<value_error>(operation, "the count ", f.value, " at position ", f.position,
-                        " is negative");
+      text.add_all("the count ", f.value, " at position ", f.position, " is negative");
+      text.throw_as<value_error>();
     case fault_kind::short_source:
-      fail<shape_error>(operation, "the mask selects ", f.value, " elements but the source has ",
-                        f.size);
+      text.add_all("the mask selects ", f.value, " elements but the source has ", f.size);
+      text.throw_as<shape_error>();
     case fault_kind::mask_length:
-      fail<shape_error>(operation, "a mask gives shape (", f.value,
-                        "), which does not broadcast to (", f.size, ")");
-    case fault_kind::falling_offset:
-      fail<value_error>(operation, "offset ", f.value, " at position ", f.position,
-                        " is less than the offset ", f.size, " before it");
-    case fault_kind::stray_offset:
-      fail<value_error>(operation, "offset ", f.value, " at position ", f.position,
-                        " is out of range for size ", f.size);
+      text.add_all("a mask gives shape (", f.value, "), which does not broadcast to (", f.size,
+                   ")");
+      text.throw_as<shape_error>();
     case fault_kind::total_length:
-      fail<shape_error>(operation, "the lengths add up to ", f.value, ", not to the size ", f.size);
-    case fault_kind::signed_source:
-    case fault_kind::unsigned_source:
-      fail<index_error>(operation, "index ", index.text(), " at position ", f.position,
-                        " is out of range for a table of ", f.size, " rows");
+      text.add_all("the lengths add up to ", f.value, ", not to the size ", f.size);
+      text.throw_as<shape_error>();
+    case fault_kind::falling_offset:
+      text.add_all("offset ", f.value, " at position ", f.position, " is less than the offset ",
+                   f.size, " before it");
+      text.throw_as<value_error>();
+    case fault_kind::stray_offset:
+      text.add_all("offset ", f.value, " at position ", f.position, " is out of range for size ",
+                   f.size);
+      text.throw_as<value_error>();
     default:
-      fail<index_error>(operation, "index ", index.text(), " at position ", f.position,
-                        " is out of range for axis ", f.axis, " of size ", f.size);
+      break;
   }
+  text.add("index ");
+  text.add_integer(f.value,
+                   f.kind == fault_kind::signed_index || f.kind == fault_kind::signed_source);
+  text.add_all(" at position ", f.position, " is out of range for ");
+  if (f.kind == fault_kind::signed_source || f.kind == fault_kind::unsigned_source) {
+    text.add_all("a table of ", f.size, " rows");
+  } else {
+    text.add_all("axis ", f.axis, " of size ", f.size);
+  }
+  text.throw_as<index_error>();
 }
 
 }  // namespace idx::detail

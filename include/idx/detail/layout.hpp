@@ -15,7 +15,7 @@ struct divisor {
   uint32_t narrow_reciprocal;
   int shift;
 
-  static divisor of(int64_t value) {
+  [[IDX_OUT_OF_LINE]] static divisor of(int64_t value) {
     const auto d = static_cast<uint64_t>(value);
     const int bits = bit_width(d - 1);
     const auto wide = static_cast<uint64_t>(((uint128{1} << (63 + bits)) + d - 1) / d);
@@ -102,7 +102,7 @@ struct layout {
     axes[0].stride = stride;
   }
 
-  [[gnu::noinline]] void wrap(const layout& outer, int from_axis = 0) {
+  [[IDX_OUT_OF_LINE]] void wrap(const layout& outer, int from_axis = 0) {
     for (int d = from_axis; d < outer.rank; ++d) wrap(outer.extent(d), outer.axes[d].stride);
   }
 
@@ -148,7 +148,7 @@ struct layout {
     return result;
   }
 
-  [[gnu::noinline]] void wrap_outside(int64_t extent, const offsets<Operands>& stride) {
+  [[IDX_OUT_OF_LINE]] void wrap_outside(int64_t extent, const offsets<Operands>& stride) {
     if (extent == 1 || size == 0) return;
     if (extent == 0) {
       rank = 1;

@@ -8,7 +8,7 @@ namespace idx::detail {
 
 // Copies the table to scratch, and points `rows` there. They must have no outer columns.
 template <class Context>
-void pack_table(Context& c, row_geometry& rows) {
+[[IDX_OUT_OF_LINE]] void pack_table(Context& c, row_geometry& rows) {
   const layout<1> slots = std::exchange(rows.slots, {});
   const layout<2> inner = std::exchange(rows.inner, {});
   tensor table{rows.table, rows.item, {}, {}};

@@ -38,16 +38,20 @@ struct tensor {
   }
 };
 
-template <tensor_like X>
-[[gnu::noinline]] tensor erase(X&& x) {
-  const auto& v = view_of(x);
+// `strides` count elements.
+[[IDX_OUT_OF_LINE]] inline tensor strided(const void* data, int64_t item, int64_t rank,
+                                          const int64_t* extents, const int64_t* strides) {
   tensor t;
-  t.data = const_cast<byte*>(reinterpret_cast<const byte*>(v.data()));
-  t.item = size_of<element_t<X>>;
-  for (int64_t d = 0; d < v.rank(); ++d) {
-    t.add_dim(v.extent(d), v.extent(d) > 1 ? v.stride(d) * t.item : 0);
-  }
+  t.data = static_cast<byte*>(const_cast<void*>(data));
+  t.item = item;
+  for (int64_t d = 0; d < rank; ++d) t.add_dim(extents[d], extents[d] > 1 ? strides[d] * item : 0);
   return t;
+}
+
+template <tensor_like X>
+tensor erase(X&& x) {
+  const auto& v = view_of(x);
+  return strided(v.data(), size_of<element_t<X>>, v.rank(), v.extents().data(), v.strides().data());
 }
 
 template <class T>
@@ -57,7 +61,7 @@ view<T> typed(const tensor& t) {
   return {reinterpret_cast<T*>(t.data), t.shape, strides};
 }
 
-[[gnu::noinline]] inline tensor dense(void* data, int64_t item, const dims& shape) {
+[[IDX_OUT_OF_LINE]] inline tensor dense(void* data, int64_t item, const dims& shape) {
   return {static_cast<byte*>(data), item, shape, row_major_strides(shape, item)};
 }
 
@@ -66,13 +70,13 @@ inline tensor immediate(const void* value, int64_t item) {
 }
 
 // One value seen at every position of `shape`.
-[[gnu::noinline]] inline tensor repeated(const tensor& value, const dims& shape) {
+[[IDX_OUT_OF_LINE]] inline tensor repeated(const tensor& value, const dims& shape) {
   tensor t = value.origin();
   for (const int64_t extent : shape) t.add_dim(extent, 0);
   return t;
 }
 
-[[gnu::noinline]] inline tensor at_least_1d(const tensor& t) {
+[[IDX_OUT_OF_LINE]] inline tensor at_least_1d(const tensor& t) {
   return t.rank() > 0 ? t : repeated(t, {1});
 }
 
@@ -92,7 +96,7 @@ inline bool is_row_major(const tensor& t) {
 }
 
 // Dimension numbers, from the smallest stride to the largest.
-[[gnu::noinline]] inline dims memory_order(const tensor& t) {
+[[IDX_OUT_OF_LINE]] inline dims memory_order(const tensor& t) {
   dims order;
   for (int d = t.rank() - 1; d >= 0; --d) {
     int i = order.size();
@@ -110,7 +114,7 @@ struct byte_range {
   uint64_t end = 0;
 };
 
-[[gnu::noinline]] inline byte_range footprint(const tensor& t) {
+[[IDX_OUT_OF_LINE]] inline byte_range footprint(const tensor& t) {
   if (t.size() == 0) return {};
   byte_range range{address_of(t.data), address_of(t.data) + static_cast<uint64_t>(t.item)};
   for (int d = 0; d < t.rank(); ++d) {

@@ -29,17 +29,17 @@ struct cells {
 
   [[nodiscard]] stepped rows() const { return {states, width * item}; }
 
-  [[gnu::noinline]] void clear(int64_t slot) const {
+  [[IDX_OUT_OF_LINE]] void clear(int64_t slot) const {
     if (width > 1) return stage_items({rows()[slot], item}, stepped{identity, 0}, width, item);
     any_mover{item}(rows()[slot], identity);
   }
 
-  [[gnu::noinline]] void move_out(int64_t slot, byte* to) const {
+  [[IDX_OUT_OF_LINE]] void move_out(int64_t slot, byte* to) const {
     any_mover{width * item}(to, rows()[slot]);
     clear(slot);
   }
 
-  [[gnu::noinline]] void spill(int64_t relative_slot) {
+  [[IDX_OUT_OF_LINE]] void spill(int64_t relative_slot) {
     const int64_t slot = base + relative_slot;
     if (next_item == nullptr) {
       spilled_slots[spilled] = slot;
@@ -64,8 +64,8 @@ inline bool mostly_repeats(const int64_t* slots, int64_t count) {
 
 // Without `Counts`, a length only tells that its slot has been touched.
 template <bool Counts, class Rule>
-void accumulate_elements(const Rule rule, cells& given, const int64_t* slots, const byte* amounts,
-                         int64_t count) {
+[[IDX_OUT_OF_LINE]] void accumulate_elements(const Rule rule, cells& given, const int64_t* slots,
+                                             const byte* amounts, int64_t count) {
   using state = typename Rule::state;
   byte* const states = given.rows()[given.base];
   uint8_t* const lengths = given.lengths + given.base;
@@ -131,8 +131,9 @@ struct fold_of_states {
 };
 
 template <class Rule>
-void accumulate_rows(const Rule& rule, isa level, cells& given, const int64_t* slots,
-                     const places& amounts, int64_t count) {
+[[IDX_OUT_OF_LINE]] void accumulate_rows(const Rule& rule, isa level, cells& given,
+                                         const int64_t* slots, const places& amounts,
+                                         int64_t count) {
   using state = typename Rule::state;
   const auto spill = [&](int64_t slot) { given.spill(slot); };
   const run_counter runs{given.lengths + given.base, spill};

@@ -33,12 +33,12 @@ class pool_ref {
                             : own_ != nullptr && own_->is_short_handed();
   }
 
-  [[nodiscard, gnu::noinline]] int64_t lanes() const {
+  [[nodiscard, IDX_OUT_OF_LINE]] int64_t lanes() const {
     const size_t threads = pool_ != nullptr ? concurrency_(pool_) : shared_pool().concurrency();
     return greater(static_cast<int64_t>(threads), 1);
   }
 
-  void run(size_t count, task_ref task) const {
+  [[IDX_OUT_OF_LINE]] void run(size_t count, task_ref task) const {
     pool_ != nullptr ? bulk_(pool_, count, task) : shared_pool().bulk(count, task);
   }
 
@@ -63,7 +63,7 @@ struct range {
   [[nodiscard]] bool holds(int64_t i) const { return i >= begin && i < end; }
 };
 
-[[gnu::noinline]] inline range share_among_several(int64_t size, int64_t parts, int64_t part) {
+[[IDX_OUT_OF_LINE]] inline range share_among_several(int64_t size, int64_t parts, int64_t part) {
   const int64_t each = size / parts;
   const int64_t longer = size % parts;
   return {part * each + lesser(part, longer), (part + 1) * each + lesser(part + 1, longer)};
@@ -127,13 +127,13 @@ class context {
   }
 
   // The threads that `items` of `work` each can keep busy.
-  [[nodiscard]] int64_t lanes_for(int64_t items, int64_t work) const {
+  [[nodiscard, IDX_OUT_OF_LINE]] int64_t lanes_for(int64_t items, int64_t work) const {
     int64_t total = 0;
     if (__builtin_mul_overflow(items, work, &total)) total = INT64_MAX;
     return total < 2 * work_per_lane ? 1 : lesser(total / work_per_lane, settings.pool.lanes());
   }
 
-  [[nodiscard, gnu::noinline]] int64_t tasks_for(int64_t items, int64_t work) const {
+  [[nodiscard, IDX_OUT_OF_LINE]] int64_t tasks_for(int64_t items, int64_t work) const {
     const int64_t lanes = lanes_for(items, work);
     if (lanes == 1) return 1;
     const int64_t most = items / divide_up(work_per_lane, work);
@@ -142,12 +142,12 @@ class context {
 
   // Runs `task(0)` to `task(count - 1)`. If any throw, the lowest one's exception is passed on.
   // Inlined, it would have each task compiled twice.
-  [[gnu::noinline]] void parallel(int64_t count, function_ref<int64_t> task) const {
+  [[IDX_OUT_OF_LINE]] void parallel(int64_t count, function_ref<int64_t> task) const {
     count == 1 ? task(0) : spread(count, task);
   }
 
   // Covers [0, items) with calls of `body`.
-  [[gnu::noinline]] void split(int64_t items, int64_t work, function_ref<range> body) const {
+  [[IDX_OUT_OF_LINE]] void split(int64_t items, int64_t work, function_ref<range> body) const {
     if (items == 0) return;
     const int64_t tasks = tasks_for(items, work);
     if (tasks == 1) return body({0, items});
@@ -155,13 +155,13 @@ class context {
   }
 
  private:
-  [[gnu::noinline]] byte* scratch_rows(int64_t count, int64_t row_bytes) {
+  [[IDX_OUT_OF_LINE]] byte* scratch_rows(int64_t count, int64_t row_bytes) {
     int64_t bytes = 0;
     if (__builtin_mul_overflow(count, row_bytes, &bytes)) throw std::bad_alloc{};
     return arena_.take(bytes);
   }
 
-  [[gnu::noinline]] void spread(int64_t count, function_ref<int64_t> task) const {
+  [[IDX_OUT_OF_LINE]] void spread(int64_t count, function_ref<int64_t> task) const {
     if (count == 0) return;
     std::mutex mutex;
     std::exception_ptr error;

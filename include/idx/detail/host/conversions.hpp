@@ -83,8 +83,8 @@ void take_all(const void* erased, isa level, byte* states, const byte* sources, 
 }
 
 template <class Fold, class Value = typename Fold::value, class State = typename Fold::state>
-void finish_all(const void* erased, isa level, byte* values, const byte* states,
-                const int64_t* counts, int64_t n) {
+[[IDX_OUT_OF_LINE]] void finish_all(const void* erased, isa level, byte* values, const byte* states,
+                                    const int64_t* counts, int64_t n) {
   if (counts != nullptr) {
     const Fold& fold = *static_cast<const Fold*>(erased);
     for (int64_t i = 0; i < n; ++i) {

@@ -10,7 +10,8 @@ namespace idx::detail::host {
 
 class tiled_copy {
  public:
-  tiled_copy(const copy_job& job, isa level) : job_{job}, level_{level}, item_{job.item} {
+  [[IDX_OUT_OF_LINE]] tiled_copy(const copy_job& job, isa level)
+      : job_{job}, level_{level}, item_{job.item} {
     const layout<3>& walk = job.walk;
     const int first = absorb_first_axis() ? 1 : 0;
     along_ = axis_of(first);
@@ -48,7 +49,7 @@ class tiled_copy {
     return along_.tile * across_.tile * (along_.stride[to] == item_ ? item_ : greater(item_, 8));
   }
 
-  void copy_tile(int64_t tile) const {
+  [[IDX_OUT_OF_LINE]] void copy_tile(int64_t tile) const {
     const int64_t column = tile % along_.tiles * along_.tile;
     const int64_t row = tile / along_.tiles % across_.tiles * across_.tile;
     offsets<3> at = rest_.at(tile / along_.tiles / across_.tiles);
@@ -122,7 +123,7 @@ class tiled_copy {
 
   // Lines of the source that lie a power of two apart would evict each other while they are read,
   // so each is read once, into a buffer.
-  void transpose(const offsets<3>& at, int64_t rows, int64_t count) const {
+  [[IDX_OUT_OF_LINE]] void transpose(const offsets<3>& at, int64_t rows, int64_t count) const {
     alignas(cache_line) byte buffer[tile_bytes];
     const stepped source{job_.source + at[from], along_.stride[from]};
     const stepped staged{buffer, rows * item_};
@@ -159,7 +160,7 @@ class tiled_copy {
     std::memcpy(target + lines.end, source + lines.end, static_cast<size_t>(bytes - lines.end));
   }
 
-  void copy_line(const offsets<3>& at, int64_t count) const {
+  [[IDX_OUT_OF_LINE]] void copy_line(const offsets<3>& at, int64_t count) const {
     const stepped target{job_.target + at[to], along_.stride[to]};
     const stepped source{job_.source + at[from], along_.stride[from]};
     if (job_.selected != nullptr) {

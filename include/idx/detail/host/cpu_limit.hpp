@@ -11,13 +11,15 @@
 #include <sched.h>
 #endif
 
+#include "../config.hpp"
+
 namespace idx::detail::host {
 
 // The first bytes of a file, or none if it cannot be read.
 struct file_start {
   char text[4096] = {};
 
-  [[gnu::cold, gnu::noinline]] explicit file_start(const char* path) {
+  [[gnu::cold, IDX_OUT_OF_LINE]] explicit file_start(const char* path) {
     std::FILE* file = std::fopen(path, "re");
     if (file == nullptr) return;
     text[std::fread(text, 1, sizeof text - 1, file)] = '\0';
@@ -30,8 +32,8 @@ struct control_group {
   const char* path;
   int path_length;
 
-  [[nodiscard, gnu::cold, gnu::noinline]] file_start read(const char* controller,
-                                                          const char* name) const {
+  [[nodiscard, gnu::cold, IDX_OUT_OF_LINE]] file_start read(const char* controller,
+                                                            const char* name) const {
     char file[4096];
     std::snprintf(file, sizeof file, "%s%s%.*s/%s", root, controller, path_length, path, name);
     return file_start{file};
@@ -40,8 +42,8 @@ struct control_group {
 
 // Lowers `cpus` to a quota given as "time period", or with the period apart. "max" and -1 stand for
 // none.
-[[gnu::cold, gnu::noinline]] inline int within_quota(int cpus, const char* quota,
-                                                     const char* apart = nullptr) {
+[[gnu::cold, IDX_OUT_OF_LINE]] inline int within_quota(int cpus, const char* quota,
+                                                       const char* apart = nullptr) {
   char* rest = nullptr;
   const long time = std::strtol(quota, &rest, 10);
   const long period = std::strtol(apart != nullptr ? apart : rest, nullptr, 10);
@@ -51,7 +53,8 @@ struct control_group {
 
 // `groups` is the text of /proc/self/cgroup. A quota on any group above the process's own binds it
 // too. Both versions of cgroups are read.
-[[gnu::cold]] inline int within_groups(int cpus, const char* groups, const char* root) {
+[[gnu::cold, IDX_OUT_OF_LINE]] inline int within_groups(int cpus, const char* groups,
+                                                        const char* root) {
   static constexpr const char* labels[] = {"0::", ":cpu,cpuacct:", ":cpu:"};
   for (const char* label : labels) {
     const char* const line = std::strstr(groups, label);

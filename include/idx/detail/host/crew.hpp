@@ -32,7 +32,7 @@ class crew {
   crew(const crew&) = delete;
   crew& operator=(const crew&) = delete;
 
-  [[gnu::noinline]] ~crew() {
+  [[IDX_OUT_OF_LINE]] ~crew() {
     stopping_ = true;
     gate_ += next_batch;
     wake(hired_);
@@ -51,7 +51,7 @@ class crew {
   }
 
   // The caller takes tasks too, and never waits for a worker that has not started one.
-  bool try_run(std::size_t count, task_ref task) {
+  [[IDX_OUT_OF_LINE]] bool try_run(std::size_t count, task_ref task) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     if (hired_ < wanted_ && short_batches_++ % batches_between_hirings == 0) hire();
     if (hired_ == 0) {
@@ -117,7 +117,7 @@ class crew {
   }
 
   // If memory or threads run out, those that started will do.
-  [[gnu::cold, gnu::noinline]] void hire() {
+  [[gnu::cold, IDX_OUT_OF_LINE]] void hire() {
     if (seats_ == nullptr) seats_ = new (std::nothrow) seat[wanted_ + 1];
     for (; seats_ != nullptr && hired_ < wanted_; ++hired_) {
       seat& own = seats_[hired_ + 1];
@@ -126,7 +126,7 @@ class crew {
     }
   }
 
-  static void* take_seat(void* given) {
+  [[IDX_OUT_OF_LINE]] static void* take_seat(void* given) {
     const auto* own = static_cast<const seat*>(given);
     own->team->work(static_cast<std::size_t>(own - own->team->seats_));
     return nullptr;

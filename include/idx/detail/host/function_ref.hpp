@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "../config.hpp"
+
 namespace idx::detail::host {
 
 template <class... Arguments>
@@ -21,7 +23,7 @@ class function_ref {
 
  private:
   template <class F>
-  static void invoke(void* callable, Arguments... arguments) {
+  [[IDX_OUT_OF_LINE]] static void invoke(void* callable, Arguments... arguments) {
     (*static_cast<F*>(callable))(arguments...);
   }
 

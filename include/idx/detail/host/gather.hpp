@@ -87,24 +87,25 @@ inline void gather_rows(const context& c, const addressing& a, const constant_it
                       a.batch_positions >= block_size / 2 &&
                       stretch <= lesser(near_bytes / 4, 16 * a.batch_positions);
 
-  c.split(all.size() * blocks, lesser(block, a.positions.size) * row_work, [&](range part) {
-    gathered_block current{c, a};
-    int64_t loaded = -1;
-    const int64_t period = block_by_block ? all.size() : blocks;
-    int64_t slow = part.begin / period;
-    int64_t fast = part.begin % period;
-    for (int64_t left = part.size(); left > 0; --left) {
-      const int64_t wanted = block_by_block ? slow : fast;
-      const range positions{wanted * block, lesser((wanted + 1) * block, a.positions.size)};
-      if (std::exchange(loaded, wanted) != wanted) current.load(positions);
-      if (sweeps) {
-        prefetch_next_stretch(a, all[is_batched ? slow : lesser(slow + 1, all.size() - 1)],
-                              positions);
-      }
-      current.move(all[block_by_block ? fast : slow], fill.get());
-      if (++fast == period) fast = 0, ++slow;
-    }
-  });
+  c.split(all.size() * blocks, lesser(block, a.positions.size) * row_work,
+          [&](range part) IDX_MELT {
+            gathered_block current{c, a};
+            int64_t loaded = -1;
+            const int64_t period = block_by_block ? all.size() : blocks;
+            int64_t slow = part.begin / period;
+            int64_t fast = part.begin % period;
+            for (int64_t left = part.size(); left > 0; --left) {
+              const int64_t wanted = block_by_block ? slow : fast;
+              const range positions{wanted * block, lesser((wanted + 1) * block, a.positions.size)};
+              if (std::exchange(loaded, wanted) != wanted) current.load(positions);
+              if (sweeps) {
+                prefetch_next_stretch(a, all[is_batched ? slow : lesser(slow + 1, all.size() - 1)],
+                                      positions);
+              }
+              current.move(all[block_by_block ? fast : slow], fill.get());
+              if (++fast == period) fast = 0, ++slow;
+            }
+          });
 }
 
 // Rows that are scattered over the table are worth putting together first if each is read several
@@ -140,7 +141,7 @@ inline void pack_and_gather_apart(context& c, const addressing& a, const constan
   thread_pool none{1};
   host_settings alone = c.settings;
   alone.pool = pool_ref{none};
-  c.parallel(lanes, [&](int64_t lane) {
+  c.parallel(lanes, [&](int64_t lane) IDX_MELT {
     const range own = share(a.inner.extent(last), lanes, lane);
     addressing part = a;
     part.table += own.begin * a.inner.stride(last, addressing::in_table);

@@ -36,7 +36,7 @@ class grouping : public partition {
 
   // Calls `body(group)` in order for each group that has an entry in `part`.
   template <class Body>
-  void for_each_group(range part, const Body& body) const {
+  [[IDX_OUT_OF_LINE]] void for_each_group(range part, const Body& body) const {
     if (part.size() == 0) return;
     for (int64_t bucket = bucket_holding(part.begin); bucket < buckets(); ++bucket) {
       const range all = entries_of(bucket);
@@ -49,7 +49,7 @@ class grouping : public partition {
   }
 
  private:
-  grouping(context& c, const addressing& a, int64_t lanes)
+  [[IDX_OUT_OF_LINE]] grouping(context& c, const addressing& a, int64_t lanes)
       : partition{c, a, lanes, bucket_bits(a, lanes), 0}, spare_{c.scratch_for<uint64_t>(size())} {
     const int64_t tasks = lanes == 1 ? 1 : lanes * tasks_per_lane;
     if (slot_bits() > 0) sort_buckets(c, lanes, tasks);
@@ -75,9 +75,9 @@ class grouping : public partition {
 
   // Calls `body(entries, bucket, the task's first entry)`. A task takes the buckets that begin in
   // its share of the entries.
-  [[gnu::noinline]] void for_each_bucket(const context& c, int64_t tasks,
-                                         function_ref<range, int64_t, int64_t> body) const {
-    c.parallel(tasks, [&](int64_t task) {
+  [[IDX_OUT_OF_LINE]] void for_each_bucket(const context& c, int64_t tasks,
+                                           function_ref<range, int64_t, int64_t> body) const {
+    c.parallel(tasks, [&](int64_t task) IDX_MELT {
       const range part = share(size(), tasks, task);
       if (part.size() == 0) return;
       int64_t bucket = bucket_holding(part.begin);
@@ -100,7 +100,7 @@ class grouping : public partition {
   [[nodiscard]] uint64_t key(int64_t entry) const { return entries()[entry] >> payload_bits(); }
 
   // The group that holds an entry of a sorted bucket.
-  [[nodiscard, gnu::noinline]] range around(int64_t entry, range bucket) const {
+  [[nodiscard, IDX_OUT_OF_LINE]] range around(int64_t entry, range bucket) const {
     const uint64_t* all = entries();
     const uint64_t lowest = key(entry) << payload_bits();
     const uint64_t highest = lowest | static_cast<uint64_t>(position_of(~uint64_t{0}));
@@ -121,7 +121,8 @@ class grouping : public partition {
 
   // `whole` is whole groups, and none begins outside `searched` but the first.
   template <class Body>
-  void scan(int64_t bucket, range whole, range searched, const Body& body) const {
+  [[IDX_OUT_OF_LINE]] void scan(int64_t bucket, range whole, range searched,
+                                const Body& body) const {
     const partition own = *this;  // which no store can change
     const uint64_t* const all = own.entries();
     const auto positions = static_cast<uint64_t>(own.position_of(~uint64_t{0}));

@@ -52,7 +52,7 @@ class line_stream {
   }
 
   // Writes the part of a line before those that were sent, and keeps the part after them.
-  [[gnu::noinline]] void start_again() {
+  [[IDX_OUT_OF_LINE]] void start_again() {
     const int64_t done = lesser(sent_, end_);
     const int64_t head = lesser(round_up(begin_, cache_line), done) - begin_;
     std::memcpy(first_, buffer_ + begin_, static_cast<size_t>(head));

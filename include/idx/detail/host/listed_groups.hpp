@@ -74,7 +74,7 @@ class listed_groups {
     return {g, {offsets_[g] - first_place_, offsets_[g + 1] - first_place_}};
   }
 
-  [[nodiscard, gnu::noinline]] int64_t group_at(int64_t entry) const {
+  [[nodiscard, IDX_OUT_OF_LINE]] int64_t group_at(int64_t entry) const {
     return std::upper_bound(offsets_, offsets_ + groups_, first_place_ + entry) - offsets_ - 1;
   }
 

@@ -39,7 +39,7 @@ class block_cache {
     throw std::bad_alloc{};
   }
 
-  [[gnu::noinline]] void give(void* block, size_t bytes) {
+  [[IDX_OUT_OF_LINE]] void give(void* block, size_t bytes) {
     const uint64_t grade = grade_of(bytes);
     if (size_of_grade(grade) > capacity)
       return static_cast<void>(munmap(block, size_of_grade(grade)));
@@ -69,7 +69,7 @@ class block_cache {
   static size_t size_of_grade(uint64_t grade) { return (grade % 4 + 5) << grade / 4; }
 
   // A block that can hold a huge page starts on one.
-  [[gnu::noinline]] static void* map(size_t bytes) {
+  [[IDX_OUT_OF_LINE]] static void* map(size_t bytes) {
     const size_t slack = bytes >= huge_page ? huge_page : 0;
     void* area =
         mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -87,7 +87,7 @@ class block_cache {
 
   std::atomic<uint64_t>& victim() { return places_[hand_++ % places]; }
 
-  [[gnu::noinline]] void discard(uint64_t entry) {
+  [[IDX_OUT_OF_LINE]] void discard(uint64_t entry) {
     if (entry == 0) return;
     held_ -= size_of_grade(entry % page);
     munmap(reinterpret_cast<void*>(entry - entry % page), size_of_grade(entry % page));
@@ -106,14 +106,14 @@ struct block_terms {
   size_t bytes;
   size_t alignment;
 
-  [[nodiscard]] void* take() const {
+  [[nodiscard, IDX_OUT_OF_LINE]] void* take() const {
     if (resource != nullptr) return resource->allocate(bytes, alignment);
     if (is_cached()) return cache.take(bytes);
     if (is_plain()) return ::operator new(bytes);  // clang 14 would run both arms of a ?:
     return ::operator new(bytes, std::align_val_t{alignment});
   }
 
-  [[gnu::noinline]] void operator()(void* block) const {
+  [[IDX_OUT_OF_LINE]] void operator()(void* block) const {
     if (resource != nullptr) return resource->deallocate(block, bytes, alignment);
     if (is_cached()) return cache.give(block, bytes);
     if (is_plain()) return ::operator delete(block);

@@ -52,15 +52,16 @@ struct places : listed {
 };
 
 // Where a walk puts some flat positions. `spare` has room for them, and may be where they lie.
-[[gnu::noinline]] inline places places_of(const byte* origin, const layout<1>& walk,
-                                          const int64_t* positions, int64_t count, int64_t* spare) {
+[[IDX_OUT_OF_LINE]] inline places places_of(const byte* origin, const layout<1>& walk,
+                                            const int64_t* positions, int64_t count,
+                                            int64_t* spare) {
   if (walk.rank == 1) return {origin, walk.stride(0), positions};
   for (int64_t i = 0; i < count; ++i) spare[i] = walk.at(positions[i])[0];
   return {origin, 1, spare};
 }
 
-[[gnu::noinline]] inline places places_of(const byte* origin, const layout<1>& walk, range part,
-                                          int64_t* spare) {
+[[IDX_OUT_OF_LINE]] inline places places_of(const byte* origin, const layout<1>& walk, range part,
+                                            int64_t* spare) {
   if (is_one_line(walk, part)) return stepped{origin + offset_of(walk, part.begin), walk.stride(0)};
   list_offsets(walk, part, spare);
   return {origin, 1, spare};
@@ -130,7 +131,7 @@ IDX_MELT inline void with_mover(int64_t bytes, const Body& body) {
 }
 
 // The first items of a loop, which it reaches too soon to prefetch itself.
-[[gnu::noinline]] inline void prefetch_first(const places& items, int64_t count, int64_t bytes) {
+[[IDX_OUT_OF_LINE]] inline void prefetch_first(const places& items, int64_t count, int64_t bytes) {
   for (int64_t i = 0; i < count; ++i) {
     prefetch_item(items[i], bytes);
     stay_scalar();  // or g++ would drop the call
@@ -152,8 +153,8 @@ IDX_MELT inline void prefetch_list(const To& to, const From& from, int64_t i) {
 
 // There are dozens of these loops, so only those with the least to do for an item are unrolled.
 template <class Mover, class To, class From>
-[[gnu::noinline]] void move_each(const Mover move, const To& target, const From& source,
-                                 int64_t count, int64_t ahead) {
+[[IDX_OUT_OF_LINE]] void move_each(const Mover move, const To& target, const From& source,
+                                   int64_t count, int64_t ahead) {
   const To to = target;  // local copies, which no store can change
   const From from = source;
   const int64_t prefetched = ahead > 0 ? count - ahead : 0;
@@ -179,8 +180,8 @@ template <class Mover, class To, class From>
 
 // A plain gather or scatter of words needs no multiplication, and is worth unrolling.
 template <int64_t Bytes, bool Gathers>
-[[gnu::noinline]] void move_words(byte* listed_side, const int64_t* list, byte* dense_side,
-                                  int64_t count, int64_t ahead) {
+[[IDX_OUT_OF_LINE]] void move_words(byte* listed_side, const int64_t* list, byte* dense_side,
+                                    int64_t count, int64_t ahead) {
   for_each_prefetched(
       count, ahead, [=](int64_t i) IDX_MELT { prefetch_far(listed_side + list[i] * Bytes); },
       [=](int64_t i) IDX_MELT {
@@ -192,8 +193,8 @@ template <int64_t Bytes, bool Gathers>
 }
 
 template <class To, class From>
-[[gnu::noinline]] void move_between(const To& to, const From& from, int64_t count, int64_t bytes,
-                                    int64_t ahead) {
+[[IDX_OUT_OF_LINE]] void move_between(const To& to, const From& from, int64_t count, int64_t bytes,
+                                      int64_t ahead) {
   if constexpr (!std::same_as<To, From>) {
     const auto move_dense = [&](auto word) IDX_MELT {
       if constexpr (std::same_as<From, listed>) {
@@ -214,14 +215,15 @@ template <class To, class From>
 // Moves in order, so the last of several items for one place stays. Listed places are prefetched.
 // It is a template only so that a file that does not call it does not compile it.
 template <std::same_as<places> To>
-void move_items(const To& to, const places& from, int64_t count, int64_t bytes, int64_t ahead = 0) {
+[[IDX_OUT_OF_LINE]] void move_items(const To& to, const places& from, int64_t count, int64_t bytes,
+                                    int64_t ahead = 0) {
   to.visit([&](auto target) IDX_MELT {
     from.visit([&](auto source) IDX_MELT { move_between(target, source, count, bytes, ahead); });
   });
 }
 
 // As `move_items`, with the short cuts that equal steps allow.
-[[gnu::noinline]] inline void move_line(stepped to, stepped from, int64_t count, int64_t bytes) {
+[[IDX_OUT_OF_LINE]] inline void move_line(stepped to, stepped from, int64_t count, int64_t bytes) {
   if (to.stride == bytes && from.stride == bytes) {
     std::memcpy(to.base, from.base, static_cast<size_t>(count * bytes));
   } else if (to.stride == bytes && from.stride == 0 && count >= 32 && 32 % bytes == 0) {
@@ -238,7 +240,7 @@ void move_items(const To& to, const places& from, int64_t count, int64_t bytes, 
 
 // `move_items` in little code, for the buffers of a reduction: a file that only reduces then
 // compiles no gather.
-[[gnu::noinline]] inline void stage_items(stepped to, places from, int64_t count, int64_t bytes) {
+[[IDX_OUT_OF_LINE]] inline void stage_items(stepped to, places from, int64_t count, int64_t bytes) {
   const bool fills_line = from.list == nullptr && to.stride == bytes && count > 0;
   if (fills_line && from.stride == bytes) {
     long_mover{count * bytes}(to.base, from.base);
@@ -286,8 +288,8 @@ inline int64_t list_chosen(stepped mask, range block, int64_t* chosen) {
 }
 
 // Moves the items whose byte in `mask` is not zero.
-[[gnu::noinline]] inline void move_where(isa level, stepped to, stepped from, stepped mask,
-                                         int64_t count, int64_t bytes) {
+[[IDX_OUT_OF_LINE]] inline void move_where(isa level, stepped to, stepped from, stepped mask,
+                                           int64_t count, int64_t bytes) {
   int64_t done = 0;
   if (count >= 64 && mask.stride == 1 && to.stride == bytes &&
       (from.stride == bytes || from.stride == 0)) {

@@ -24,8 +24,8 @@ class owners {
   static constexpr int64_t most_that_filter = 3;
 
   // With `shared`, any task may take any slot's contributions.
-  owners(context& c, const addressing& a, survey& index, int64_t source_item, int64_t lanes,
-         bool shared)
+  [[IDX_OUT_OF_LINE]] owners(context& c, const addressing& a, survey& index, int64_t source_item,
+                             int64_t lanes, bool shared)
       : c_{c}, a_{a}, index_{index}, source_item_{source_item} {
     const int64_t batches = a.positions.size / a.batch_positions;
     if (shared || (lanes == 1 && !localises())) {
@@ -39,8 +39,8 @@ class owners {
   }
 
   // Whether the buckets that `lanes` would own seem light enough for each to be one task.
-  [[gnu::noinline]] static bool would_balance(const context& c, const addressing& a,
-                                              int64_t lanes) {
+  [[IDX_OUT_OF_LINE]] static bool would_balance(const context& c, const addressing& a,
+                                                int64_t lanes) {
     return index_sample::suits(a) &&
            index_sample{c, a}.is_spread(least_bucket_bits(lanes), lanes * 2 / 3);
   }
@@ -73,8 +73,8 @@ class owners {
   }
 
   // Only a stretch of the owner's `most_contributions`.
-  [[gnu::noinline]] void feed(int64_t owner, range stretch, contribution_sink sink,
-                              bool checks = false) const {
+  [[IDX_OUT_OF_LINE]] void feed(int64_t owner, range stretch, contribution_sink sink,
+                                bool checks = false) const {
     const int64_t first = territories_[owner].positions.begin;
     const range wanted{first + stretch.begin, first + stretch.end};
     if (dealt_) return feed_bucket(*dealt_, buckets_[owner], wanted, sink);
@@ -108,12 +108,12 @@ class owners {
            partition::can_carry(a_, source_item_);
   }
 
-  [[gnu::noinline]] territory* reserve(context& c, int64_t size) {
+  [[IDX_OUT_OF_LINE]] territory* reserve(context& c, int64_t size) {
     size_ = size;
     return territories_ = c.scratch_for<territory>(size);
   }
 
-  void divide_by_index(context& c, int64_t lanes) {
+  [[IDX_OUT_OF_LINE]] void divide_by_index(context& c, int64_t lanes) {
     if (index_.ascends()) {
       const int64_t parts = lesser(lanes * tasks_per_lane, a_.positions.size);
       divide_ascending(c, a_, reserve(c, parts), parts);
@@ -135,7 +135,7 @@ class owners {
     }
   }
 
-  void deal(context& c, int64_t lanes) {
+  [[IDX_OUT_OF_LINE]] void deal(context& c, int64_t lanes) {
     carries_ = partition::can_carry(a_, source_item_);
     const int for_cache = bits_to_number(divide_up(a_.slots.size * a_.item, near_bytes / 4));
     const int bucket_bits = greater(least_bucket_bits(lanes), lesser(for_cache, 10));

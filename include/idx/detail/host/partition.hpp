@@ -12,7 +12,8 @@ namespace idx::detail::host {
 class partition {
  public:
   // The payload is the position, or with `carried_bytes` the source element itself.
-  partition(context& c, const addressing& a, int64_t lanes, int bucket_bits, int64_t carried_bytes)
+  [[IDX_OUT_OF_LINE]] partition(context& c, const addressing& a, int64_t lanes, int bucket_bits,
+                                int64_t carried_bytes)
       : payload_bits_{carried_bytes > 0 ? 32 : bits_to_number(a.positions.size)},
         shift_{std::clamp(bits_to_number(a.slots.size) - bucket_bits, 0, 63 - payload_bits_)},
         buckets_{((a.slots.size - 1) >> shift_) + 1},
@@ -126,8 +127,8 @@ class partition {
   }
 
   // Each payload is `first` plus a 32-bit word.
-  [[gnu::noinline]] void place(slot_block block, int64_t* cursors, int64_t first,
-                               const byte* words) const {
+  [[IDX_OUT_OF_LINE]] void place(slot_block block, int64_t* cursors, int64_t first,
+                                 const byte* words) const {
     const partition own = *this;
     for_each_slot(block, [&](int64_t i, int64_t slot) IDX_MELT {
       uint64_t* entry = own.entries_ + cursors[slot >> own.shift_]++;

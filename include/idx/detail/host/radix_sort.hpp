@@ -11,8 +11,8 @@ class radix_sort {
   radix_sort(context& c, int lowest, int bits) : c_{c}, lowest_{lowest}, bits_{bits} {}
 
   // A task may call this with one lane. More take scratch, of up to a byte an entry.
-  [[gnu::noinline]] void operator()(uint64_t* entries, uint64_t* spare, int64_t count,
-                                    int64_t lanes) const {
+  [[IDX_OUT_OF_LINE]] void operator()(uint64_t* entries, uint64_t* spare, int64_t count,
+                                      int64_t lanes) const {
     if (std::is_sorted(entries, entries + count)) return;
     if (count <= 12) return insert_each(entries, count);
     const int64_t passes = divide_up(bits_, lesser(bits_to_number(count) + 1, widest_digit));

@@ -21,7 +21,7 @@ struct freedoms {
 };
 
 // Up to a few lanes read the source in order. More take it bucket by bucket.
-[[gnu::noinline]] inline bool has_few_lanes(const context& c, const addressing& a) {
+[[IDX_OUT_OF_LINE]] inline bool has_few_lanes(const context& c, const addressing& a) {
   return cell_reduction::lanes_for(c, a) <= owners::most_that_filter || a.outer.size > 1;
 }
 
@@ -111,8 +111,8 @@ inline strategy fastest_owned(context& c, const addressing& a, survey& index, fr
   return cells ? strategy::in_cells : strategy::grouped;
 }
 
-[[gnu::noinline]] inline strategy choose_strategy(context& c, const addressing& a, survey& index,
-                                                  freedoms allowed) {
+[[IDX_OUT_OF_LINE]] inline strategy choose_strategy(context& c, const addressing& a, survey& index,
+                                                    freedoms allowed) {
   const bool forced = c.settings.forced == route::owned;
   const strategy way = forced || c.settings.forced == route::automatic
                            ? fastest_owned(c, a, index, allowed, forced)

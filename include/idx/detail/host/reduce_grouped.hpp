@@ -32,7 +32,7 @@ class grouped_reduction {
 
   // `Groups` is `grouping`, or `listed_groups`.
   template <class Groups>
-  void fold_groups(const Groups& groups) {
+  [[IDX_OUT_OF_LINE]] void fold_groups(const Groups& groups) {
     if (groups.size() == 0) return;
     const long_groups& long_ones = groups.long_ones();
     const int64_t together =
@@ -67,7 +67,8 @@ class grouped_reduction {
 
   // The runs' results may take the allowance, or as much as the destination's states would.
   // Returns how many strips fit there at a time.
-  int64_t make_room_for_partials(int64_t runs, int64_t allowance, std::span<byte> leftover) {
+  [[IDX_OUT_OF_LINE]] int64_t make_room_for_partials(int64_t runs, int64_t allowance,
+                                                     std::span<byte> leftover) {
     const int64_t column_bytes = runs * folder_.state_item;
     const int64_t as_destination = a_.slots.size * a_.columns() / runs;
     pitch_ =
@@ -101,7 +102,7 @@ class grouped_reduction {
 
   // Folds the runs that begin in `part`.
   template <class Groups>
-  void fold_tile(const Groups& groups, range part, range own) const {
+  [[IDX_OUT_OF_LINE]] void fold_tile(const Groups& groups, range part, range own) const {
     batch pending;
     range waiting{0, 0};  // the entries in the batch
     int64_t runs = 0;
@@ -136,7 +137,8 @@ class grouped_reduction {
   }
 
   template <class Groups>
-  [[gnu::noinline]] row_list list_sources(const Groups& groups, range entries, batch& spare) const {
+  [[IDX_OUT_OF_LINE]] row_list list_sources(const Groups& groups, range entries,
+                                            batch& spare) const {
     const int64_t wanted = entries.size() + run_list::lookahead;
     const int64_t count = lesser(wanted, groups.size() - entries.begin);
     if (a_.positions.rank > 1 || a_.positions.size > INT32_MAX) {
@@ -156,8 +158,8 @@ class grouped_reduction {
     return {spare.numbers, a_.positions.stride(0), nullptr};
   }
 
-  [[gnu::noinline]] void flush(batch& pending, const row_list& sources, int64_t first_place,
-                               range own) const {
+  [[IDX_OUT_OF_LINE]] void flush(batch& pending, const row_list& sources, int64_t first_place,
+                                 range own) const {
     std::fill_n(pending.runs + pending.size, run_list::lookahead, pending.runs[pending.size - 1]);
     const run_list list{pending.runs, pending.size, sources, a_.table,
                         a_.dense,     partials_,    pitch_,  first_place};

@@ -54,8 +54,8 @@ inline void prepare_folding(context& /*c*/, group_list& list) {
   };
 }
 
-[[gnu::noinline]] inline void reduce_by_groups(context& c, const addressing& a,
-                                               const run_folder& folder) {
+[[IDX_OUT_OF_LINE]] inline void reduce_by_groups(context& c, const addressing& a,
+                                                 const run_folder& folder) {
   if (a.prepared != nullptr) return a.prepared->fold(&c, a, *a.prepared, &folder);
   grouped_reduction{c, a, folder}.fold_groups(grouping{c, a});
 }

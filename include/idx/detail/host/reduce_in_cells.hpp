@@ -26,7 +26,7 @@ class cell_reduction {
         owners_{c, a, index, folder.source_item, teams_ > 1 || relays_all() ? 1 : lanes_, merges_} {
   }
 
-  [[gnu::noinline]] static int64_t lanes_for(const context& c, const addressing& a) {
+  [[IDX_OUT_OF_LINE]] static int64_t lanes_for(const context& c, const addressing& a) {
     return c.lanes_for(a.positions.size * a.outer.size, work_per_index + a.inner.size * a.item);
   }
 
@@ -80,7 +80,7 @@ class cell_reduction {
   }
 
   // An owner with the work of several lanes gets them.
-  [[nodiscard, gnu::noinline]] int64_t legs_of(int64_t owner) const {
+  [[nodiscard, IDX_OUT_OF_LINE]] int64_t legs_of(int64_t owner) const {
     if (!shares_slots_ || merges_ || !(has_many_lanes() || relays_all())) return 0;
     const int64_t own = owners_.most_contributions(owner);
     if (own < a_.positions.size / lanes_ * 2) return 0;
@@ -101,7 +101,7 @@ class cell_reduction {
   }
 
   // Cells are numbered by slot, with a gap between tasks that keeps them off each other's lines.
-  void allocate(workspace* spaces, int64_t tasks) const {
+  [[IDX_OUT_OF_LINE]] void allocate(workspace* spaces, int64_t tasks) const {
     const int64_t gap = tasks > 1 && tasks <= lanes_ ? prefetcher_reach : 2 * cache_line;
     const int64_t row = row_bytes();
     const int64_t pitch = teams_ > 1 || merges_ ? a_.slots.size : 0;
@@ -139,7 +139,7 @@ class cell_reduction {
   }
 
   // Nothing is written until every owner has read its indices, so they need no check beforehand.
-  void reduce_then_settle(const workspace* spaces, int64_t tasks) const {
+  [[IDX_OUT_OF_LINE]] void reduce_then_settle(const workspace* spaces, int64_t tasks) const {
     const strip columns = strips_[0];
     c_.parallel(tasks, [&](int64_t task) {
       workspace own = spaces[task];
@@ -177,7 +177,7 @@ class cell_reduction {
   }
 
   // Leaves each slot's whole result in its cell.
-  [[gnu::noinline]] void fold(int64_t owner, workspace& space, const strip& columns) const {
+  [[IDX_OUT_OF_LINE]] void fold(int64_t owner, workspace& space, const strip& columns) const {
     const range own = owners_.slots_of(owner);
     owners_.feed(
         owner, [&](const contributions& block) { accumulate(space, columns, block); },
@@ -191,7 +191,8 @@ class cell_reduction {
     folder_.fold_spills(c_.level, space);
   }
 
-  void accumulate(cells& space, const strip& columns, const contributions& block) const {
+  [[IDX_OUT_OF_LINE]] void accumulate(cells& space, const strip& columns,
+                                      const contributions& block) const {
     const row_places source = in_dense(columns, block.source);
     const int64_t width = columns.width;
     space.base = block.base;
@@ -203,7 +204,7 @@ class cell_reduction {
       return folder_.accumulate(folder_.rule, c_.level, space, block.slots, source.first,
                                 block.size);
     }
-    const auto add_rows = [&](range part) {
+    const auto add_rows = [&](range part) IDX_MELT {
       alignas(cache_line) byte sources[buffer_bytes];
       alignas(cache_line) byte states[buffer_bytes];
       const byte* amounts = contiguous({source.first.from(part.begin), source.step}, part.size(),
@@ -220,7 +221,7 @@ class cell_reduction {
   }
 
   // Calls `body(first slot, rows, count)` for as many rows at a time as a buffer holds.
-  [[gnu::noinline]] void for_each_stretch(
+  [[IDX_OUT_OF_LINE]] void for_each_stretch(
       const strip& columns, range own,
       function_ref<int64_t, const row_places&, int64_t> body) const {
     for_each_line(a_.slots, own, [&](offsets<1> start, int64_t done, int64_t length) {
@@ -232,37 +233,39 @@ class cell_reduction {
     });
   }
 
-  [[gnu::noinline]] void seed(const cells& space, const strip& columns, range own,
-                              bool from_table) const {
+  [[IDX_OUT_OF_LINE]] void seed(const cells& space, const strip& columns, range own,
+                                bool from_table) const {
     std::fill(space.lengths + own.begin, space.lengths + own.end, 0);
     if (in_table_) return;
     if (!from_table) {
       return stage_items({space.rows()[own.begin], space.item}, stepped{space.identity, 0},
                          own.size() * space.width, space.item);
     }
-    for_each_stretch(columns, own, [&](int64_t slot, const row_places& rows, int64_t count) {
-      alignas(cache_line) byte values[buffer_bytes];
-      byte* const states = space.rows()[slot];
-      const byte* const old = contiguous(rows, count, space.width, a_.item, values);
-      if (folder_.seed == nullptr) return long_mover{count * space.rows().stride}(states, old);
-      folder_.seed(folder_.fold, c_.level, states, old, count * space.width);
-    });
+    for_each_stretch(
+        columns, own, [&](int64_t slot, const row_places& rows, int64_t count) IDX_MELT {
+          alignas(cache_line) byte values[buffer_bytes];
+          byte* const states = space.rows()[slot];
+          const byte* const old = contiguous(rows, count, space.width, a_.item, values);
+          if (folder_.seed == nullptr) return long_mover{count * space.rows().stride}(states, old);
+          folder_.seed(folder_.fold, c_.level, states, old, count * space.width);
+        });
   }
 
   // By now a slot has been touched exactly if its last run is not empty.
-  [[gnu::noinline]] void settle(const workspace& space, const strip& columns, range own) const {
+  [[IDX_OUT_OF_LINE]] void settle(const workspace& space, const strip& columns, range own) const {
     const int64_t width = space.width;
-    for_each_stretch(columns, own, [&](int64_t slot, const row_places& rows, int64_t count) {
-      alignas(cache_line) byte values[buffer_bytes];
-      int64_t counts[block_size];
-      for (int64_t i = 0; i < count && space.counts != nullptr; ++i) {
-        std::fill_n(counts + i * width, width, space.counts[slot + i]);
-      }
-      folder_.finish(folder_.fold, c_.level, values, space.rows()[slot],
-                     space.counts != nullptr ? counts : nullptr, count * width);
-      write_touched(rows, {values, width * a_.item}, reinterpret_cast<byte*>(space.lengths + slot),
-                    count);
-    });
+    for_each_stretch(columns, own,
+                     [&](int64_t slot, const row_places& rows, int64_t count) IDX_MELT {
+                       alignas(cache_line) byte values[buffer_bytes];
+                       int64_t counts[block_size];
+                       for (int64_t i = 0; i < count && space.counts != nullptr; ++i) {
+                         std::fill_n(counts + i * width, width, space.counts[slot + i]);
+                       }
+                       folder_.finish(folder_.fold, c_.level, values, space.rows()[slot],
+                                      space.counts != nullptr ? counts : nullptr, count * width);
+                       write_touched(rows, {values, width * a_.item},
+                                     reinterpret_cast<byte*>(space.lengths + slot), count);
+                     });
   }
 
   void write_touched(const row_places rows, const stepped values, const byte* touched,

@@ -71,7 +71,7 @@ class relay {
     const int64_t room = 2 * ((contributions_ / run_length + slots_.size()) / run_length);
     auto* spilled_slots = c_.scratch_for<int64_t>(tasks, room);
     auto* spilled_states = c_.scratch_for<byte>(tasks * room, total_.rows().stride);
-    c_.parallel(tasks, [&](int64_t task) {
+    c_.parallel(tasks, [&](int64_t task) IDX_MELT {
       cells total = total_;
       total.spilled_slots = spilled_slots + task * room;
       total.spilled_states = spilled_states + task * room * total.rows().stride;
@@ -142,7 +142,7 @@ class relay {
   }
 
   // Joins rows of states to the cell at `into.base`.
-  [[gnu::noinline]] void join(cells& into, const cells& leg, range items) const {
+  [[IDX_OUT_OF_LINE]] void join(cells& into, const cells& leg, range items) const {
     static constexpr int64_t same_slot[block_size] = {};
     const stepped rows{leg.spilled_states, leg.rows().stride};
     for_each_block(items, [&](range part) {

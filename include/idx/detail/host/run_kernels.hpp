@@ -57,7 +57,8 @@ inline constexpr int64_t strip_state_bytes = 8192;
 
 // For any fold and any steps. A single column's state stays in a register.
 template <class Fold>
-void fold_runs_by_element(const Fold& fold, const run_list list, const strip columns) {
+[[IDX_OUT_OF_LINE]] void fold_runs_by_element(const Fold& fold, const run_list list,
+                                              const strip columns) {
   using value = typename Fold::value;
   using state = typename Fold::state;
   alignas(state) byte spare[greater(strip_state_bytes, size_of<state>)];
@@ -261,8 +262,8 @@ struct partial_results {
 
 // Folds them by the rule that made them, in place, and finishes the slot's strip.
 template <class Fold>
-void fold_partials(const void* erased, const partial_results& given, byte* row,
-                   const strip& columns) {
+[[IDX_OUT_OF_LINE]] void fold_partials(const void* erased, const partial_results& given, byte* row,
+                                       const strip& columns) {
   using state = typename Fold::state;
   const Fold& fold = *static_cast<const Fold*>(erased);
   const auto at = [first = given.first, pitch = given.pitch](int64_t i, int64_t j) {

@@ -22,8 +22,8 @@ struct slot_window {
 inline constexpr int64_t sieve_step = 16;
 
 // Appends those of `count` slots that lie in `own`. As many places may be written.
-[[gnu::noinline]] inline int64_t sieve_each(sieved kept, const int64_t* slots, const byte* words,
-                                            slot_window own, int64_t count) {
+[[IDX_OUT_OF_LINE]] inline int64_t sieve_each(sieved kept, const int64_t* slots, const byte* words,
+                                              slot_window own, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     if (i % 8 == 0) prefetch_stream<1>(slots + i);
     kept.slots[kept.size] = slots[i];

@@ -32,8 +32,8 @@ void widen_indices(isa level, int64_t* values, const byte* indices, int64_t coun
   });
 }
 
-[[gnu::noinline]] inline void widen(isa level, index_type type, stepped line, int64_t count,
-                                    int64_t* values) {
+[[IDX_OUT_OF_LINE]] inline void widen(isa level, index_type type, stepped line, int64_t count,
+                                      int64_t* values) {
   const int64_t whole = line.stride == type.bytes && type.bytes < 8 ? count & -16 : 0;
   for (int64_t i = whole; i < count; ++i) values[i] = type.read(line[i]);
   if (whole == 0) return;
@@ -74,7 +74,8 @@ inline bool all_below(isa level, const int64_t* values, int64_t count, int64_t l
 }
 
 // Throws for the first bad index, key by key and then in row-major order.
-[[noreturn, gnu::cold]] inline void raise_first_fault(const context& c, const addressing& a) {
+[[noreturn, gnu::cold, IDX_OUT_OF_LINE]] inline void raise_first_fault(const context& c,
+                                                                       const addressing& a) {
   for (const lowered_key& key : a.keys) {
     for (int64_t position = 0; position < key.walk.size; ++position) {
       const offsets<2> at = key.walk.at(position);
@@ -95,7 +96,7 @@ class slot_reader {
       : c_{c}, a_{a}, trusting_{trusting} {}
 
   // At most `block_size` positions. The block is valid until the next read.
-  [[gnu::noinline]] slot_block read(range part) {
+  [[IDX_OUT_OF_LINE]] slot_block read(range part) {
     has_gaps_ = false;
     const int64_t count = part.size();
     if (is_plain()) return {coordinates(a_.keys[0], part), count, has_gaps_};
@@ -163,7 +164,7 @@ class slot_reader {
     return a_.keys[0].rule.mode == bounds::strict && !a_.keys[0].rule.open_ended;
   }
 
-  [[gnu::noinline]] const int64_t* indices(const lowered_key& key, range part) {
+  [[IDX_OUT_OF_LINE]] const int64_t* indices(const lowered_key& key, range part) {
     const int64_t stride = key.walk.stride(0, lowered_key::memory);
     if (is_one_line(key.walk, part)) {
       const byte* first = key.data + key.walk.at(part.begin)[lowered_key::memory];
@@ -176,7 +177,7 @@ class slot_reader {
     return values_;
   }
 
-  [[gnu::noinline]] const int64_t* coordinates(const lowered_key& key, range part) {
+  [[IDX_OUT_OF_LINE]] const int64_t* coordinates(const lowered_key& key, range part) {
     const int64_t* given = indices(key, part);
     if (trusting_ || all_below(c_.level, given, part.size(), key.rule.size)) return given;
     has_met_strays_ = true;
@@ -239,16 +240,17 @@ IDX_MELT inline void for_each_slot(const slot_block block, const Body& body) {
 
 // Calls `body(first position, block)` over some positions.
 template <class Body>
-void for_each_slot_block(const context& c, const addressing& a, range part, const Body& body) {
+[[IDX_OUT_OF_LINE]] void for_each_slot_block(const context& c, const addressing& a, range part,
+                                             const Body& body) {
   slot_reader reader{c, a};
   for_each_block(part, [&](range block) { body(block.begin, reader.read(block)); });
 }
 
 // Returns whether it has found every index within its axis.
-[[gnu::noinline]] inline bool check_indices(const context& c, const addressing& a) {
+[[IDX_OUT_OF_LINE]] inline bool check_indices(const context& c, const addressing& a) {
   if (!a.can_fail()) return false;
   std::atomic<bool> within{true};
-  c.split(a.positions.size, 8 * static_cast<int64_t>(a.keys.size()), [&](range part) {
+  c.split(a.positions.size, 8 * static_cast<int64_t>(a.keys.size()), [&](range part) IDX_MELT {
     slot_reader reader{c, a};
     for_each_block(part, [&](range block) { reader.check(block); });
     if (reader.has_met_strays()) within = false;

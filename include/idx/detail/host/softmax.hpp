@@ -45,8 +45,8 @@ class softmax_by_tiles {
     for_each_vector<Lanes, 0>(job_.columns, [&](int64_t /*v*/, int64_t column) { body(column); });
   }
 
-  [[gnu::noinline]] void process(const place_span& span, int64_t column, sweep what,
-                                 summary& known) const {
+  [[IDX_OUT_OF_LINE]] void process(const place_span& span, int64_t column, sweep what,
+                                   summary& known) const {
     dispatch(c_.level, [job = job_, &span, column, what, &known](any_isa)
                            IDX_MELT { tile::process(job, span, column, what, known); });
   }

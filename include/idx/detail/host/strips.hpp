@@ -21,7 +21,7 @@ struct strip {
 
 class strips {
  public:
-  [[gnu::noinline]] strips(const row_geometry& rows, int64_t widest) {
+  [[IDX_OUT_OF_LINE]] strips(const row_geometry& rows, int64_t widest) {
     const bool turned = lie_along_outer(rows);
     const layout<2>& own = turned ? rows.outer : rows.inner;
     length_ = own.extent(0);
@@ -43,7 +43,7 @@ class strips {
   [[nodiscard]] int64_t size() const { return pieces_ * rest_.size; }
   [[nodiscard]] int64_t widest() const { return widest_; }
 
-  [[gnu::noinline]] strip operator[](int64_t i) const {
+  [[IDX_OUT_OF_LINE]] strip operator[](int64_t i) const {
     const int64_t line = pieces_ == 1 ? i : i / pieces_;
     const range piece = share(length_, pieces_, i - line * pieces_);
     const offsets<2> start = rest_.at(line);
@@ -73,8 +73,9 @@ struct row_places {
 };
 
 // Moves `count` rows of `width` items. Listed rows are prefetched if they lie among enough `slots`.
-inline void move_rows(const row_places& to, const row_places& from, int64_t count, int64_t width,
-                      int64_t item, int64_t slots = 0) {
+[[IDX_OUT_OF_LINE]] inline void move_rows(const row_places& to, const row_places& from,
+                                          int64_t count, int64_t width, int64_t item,
+                                          int64_t slots = 0) {
   const int64_t bytes = width * item;
   if (width == 1 || (to.step == item && from.step == item)) {
     move_items(to.first, from.first, count, bytes, prefetch_distance(slots * bytes, bytes));
@@ -103,8 +104,8 @@ inline row_places in_dense(const strip& columns, const places& rows) {
 }
 
 // The rows, next to each other: where they lie, or else copied to `spare`.
-[[gnu::noinline]] inline const byte* contiguous(const row_places& rows, int64_t count,
-                                                int64_t width, int64_t item, byte* spare) {
+[[IDX_OUT_OF_LINE]] inline const byte* contiguous(const row_places& rows, int64_t count,
+                                                  int64_t width, int64_t item, byte* spare) {
   const bool whole_rows = width == 1 || rows.step == item;
   if (whole_rows && rows.first.list == nullptr && rows.first.stride == width * item) {
     return rows.first.base;

@@ -243,7 +243,7 @@ class register_sum {
     return partials_ + groups_.long_ones().in_window(window).first_run * rows_.inner.size * item;
   }
 
-  [[gnu::noinline]] void finish_long(range places, byte* target) const {
+  [[IDX_OUT_OF_LINE]] void finish_long(range places, byte* target) const {
     const int64_t width = rows_.inner.size;
     fold_partials<Fold>(
         &fold_, {partials_of(places), divide_up(places.size(), run_length), width, places.size()},

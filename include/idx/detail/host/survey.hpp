@@ -28,7 +28,7 @@ class survey {
   [[nodiscard]] bool is_within_axes() const { return within_axes_; }
 
   // True also proves that no position is left out.
-  [[gnu::noinline]] bool ascends() {
+  [[IDX_OUT_OF_LINE]] bool ascends() {
     if (!ascends_) ascends_ = seems_to_ascend() && all_ascend();
     return *ascends_;
   }
@@ -38,7 +38,7 @@ class survey {
 
  private:
   // Most indices fail this after a few reads. A short one would not repay even those.
-  [[nodiscard, gnu::noinline]] bool seems_to_ascend() const {
+  [[nodiscard, IDX_OUT_OF_LINE]] bool seems_to_ascend() const {
     constexpr int64_t probes = 16;
     if (a_.positions.size * a_.columns() < 16 * 1024 || a_.positions.size < probes) return false;
     slot_reader reader{c_, a_};
@@ -49,14 +49,14 @@ class survey {
     return true;
   }
 
-  [[gnu::noinline]] bool all_ascend() {
+  [[IDX_OUT_OF_LINE]] bool all_ascend() {
     // A long group holds two of any positions that lie half a run apart.
     constexpr int64_t half = run_length / 2;
     static_assert(block_size % half == 0);
     std::atomic<bool> ascend{true};
     std::atomic<bool> repeats{false};
     std::atomic<bool> strays{false};
-    c_.split(divide_up(a_.positions.size, block_size), 8 * block_size, [&](range blocks) {
+    c_.split(divide_up(a_.positions.size, block_size), 8 * block_size, [&](range blocks) IDX_MELT {
       const range part{blocks.begin * block_size,
                        lesser(blocks.end * block_size, a_.positions.size)};
       slot_reader reader{c_, a_};
@@ -90,14 +90,14 @@ class survey {
 
   // Counts the positions by a hash of their slot, which bounds how often any slot repeats. Skew
   // shows early, and then the count stops.
-  [[gnu::noinline]] bool take_census() {
+  [[IDX_OUT_OF_LINE]] bool take_census() {
     const int bits = greater(bits_to_number(divide_up(a_.positions.size, run_length / 2)), 6);
     const int64_t bins = int64_t{1} << bits;
     const int64_t lanes = c_.lanes_for(a_.positions.size, work_per_index / 4);
     auto* counts = c_.scratch_for<uint8_t>(lanes, bins);
     std::atomic<bool> crowded{false};
     std::atomic<bool> strays{false};
-    c_.parallel(lanes, [&](int64_t lane) {
+    c_.parallel(lanes, [&](int64_t lane) IDX_MELT {
       uint8_t* own = counts + lane * bins;
       std::fill_n(own, bins, 0);
       slot_reader reader{c_, a_};
@@ -127,7 +127,7 @@ class survey {
 
   [[nodiscard]] bool total_overflows(const uint8_t* counts, int64_t lanes, int64_t bins) const {
     std::atomic<bool> overflows{false};
-    c_.split(bins / 64, 64 * lanes, [&](range part) {
+    c_.split(bins / 64, 64 * lanes, [&](range part) IDX_MELT {
       for (int64_t first = part.begin * 64; first < part.end * 64; first += 64) {
         uint32_t totals[64] = {};
         for (const uint8_t* own = counts + first; own < counts + lanes * bins; own += bins) {

@@ -17,7 +17,7 @@ class index_sample {
   // A smaller call would not repay the reads.
   static bool suits(const addressing& a) { return probes_for(a) >= 8; }
 
-  [[gnu::noinline]] index_sample(const context& c, const addressing& a)  // NOLINT(*-member-init)
+  [[IDX_OUT_OF_LINE]] index_sample(const context& c, const addressing& a)  // NOLINT(*-member-init)
       : size_{probes_for(a) * stretch}, slot_bits_{bits_to_number(a.slots.size)} {
     slot_reader reader{c, a};
     for (int64_t done = 0; done < size_; done += stretch) {
@@ -63,7 +63,7 @@ class index_sample {
                   most_probes);
   }
 
-  [[nodiscard, gnu::noinline]] int64_t count_below(int64_t limit) const {
+  [[nodiscard, IDX_OUT_OF_LINE]] int64_t count_below(int64_t limit) const {
     uint64_t count = 0;
     in_vectors<stretch>(0, size_, [&](int64_t i) IDX_MELT {
       count += static_cast<uint64_t>(slots_[i] - limit) >> 63;
@@ -78,7 +78,7 @@ class index_sample {
 
 // For slots that ascend: nearly equal stretches of positions, cut where the slot changes.
 inline void divide_ascending(const context& c, const addressing& a, territory* all, int64_t parts) {
-  c.split(parts, work_per_lane / 16, [&](range own) {
+  c.split(parts, work_per_lane / 16, [&](range own) IDX_MELT {
     slot_reader reader{c, a};
     for (int64_t i = own.begin; i < own.end; ++i) {
       range search{0, share(a.positions.size, parts, i).begin};

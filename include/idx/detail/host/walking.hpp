@@ -22,8 +22,8 @@ IDX_MELT inline void for_each_block(range whole, const Body& body, int64_t size 
 // Each part has counted its items by value. Gives each count the place where those items begin, in
 // a list by value and then by part, and returns the list's length.
 template <class Count>
-[[gnu::noinline]] Count counts_to_cursors(Count* counts, int64_t values, int64_t parts,
-                                          int64_t pitch) {
+[[IDX_OUT_OF_LINE]] Count counts_to_cursors(Count* counts, int64_t values, int64_t parts,
+                                            int64_t pitch) {
   Count total = 0;
   for (Count* first = counts; first < counts + values; ++first) {
     total += std::exchange(*first, total);
@@ -38,7 +38,7 @@ IDX_MELT inline range whole_lines(const byte* first, int64_t bytes) {
   return {begin, begin + ((bytes - begin) & -cache_line)};
 }
 
-[[gnu::noinline]] inline int64_t offset_among_lines(const layout<1>& walk, int64_t position) {
+[[IDX_OUT_OF_LINE]] inline int64_t offset_among_lines(const layout<1>& walk, int64_t position) {
   return walk.at(position)[0];
 }
 
@@ -74,7 +74,7 @@ bool is_one_line(const layout<Operands>& walk, range part) {
 }
 
 // The offsets of some flat positions.
-[[gnu::noinline]] inline void list_offsets(const layout<1>& walk, range part, int64_t* list) {
+[[IDX_OUT_OF_LINE]] inline void list_offsets(const layout<1>& walk, range part, int64_t* list) {
   // Short lines at equal steps repeat a pattern, which is quicker to shift than to work out.
   const bool repeats = walk.rank == 2 && walk.extent(0) < 128 && part.size() > 128;
   const int64_t lines = repeats ? walk.axes[0].extent.divide(64) + 1 : 0;

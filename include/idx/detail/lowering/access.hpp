@@ -8,7 +8,7 @@ namespace idx::detail {
 
 // An empty result reads no index, yet every index is checked.
 template <class Call>
-[[gnu::cold, gnu::noinline]] void check_unused(Call& c, const selection& chosen) {
+[[gnu::cold, IDX_OUT_OF_LINE]] void check_unused(Call& c, const selection& chosen) {
   for (subscript s : chosen.subscripts) {
     const tensor nowhere = repeated(chosen.table, s.index.tensor().shape);
     if (nowhere.size() == 0) continue;
@@ -20,7 +20,7 @@ template <class Call>
 }
 
 template <class Call>
-void read(Call& c, const selection& given, const tensor& fill) {
+[[IDX_OUT_OF_LINE]] void read(Call& c, const selection& given, const tensor& fill) {
   const tensor out = c.result(given.table.shape);
   spare_selection spare;
   const selection& chosen = settled(c, given, spare);
@@ -36,7 +36,8 @@ void read(Call& c, const selection& given, const tensor& fill) {
 // Calls `engine` with the addressing, unless there is nothing to write. `values` has the
 // selection's shape.
 template <class Call, class Engine>
-void write_with(Call& c, const selection& given, const tensor& values, Engine engine) {
+[[IDX_OUT_OF_LINE]] void write_with(Call& c, const selection& given, const tensor& values,
+                                    Engine engine) {
   spare_selection spare;
   const selection& chosen = settled(c, given, spare);
   if (checked_size(c.operation, chosen.table.shape, 1) == 0) return check_unused(c, chosen);

@@ -20,6 +20,7 @@ template <class Context>
 class call : public Context {
  public:
   using Context::Context;
+  [[IDX_OUT_OF_LINE]] ~call() = default;  // or each exit from an operation would have a copy
 
   // The tensor that the call changes in place.
   void write_to(const tensor& x) {
@@ -59,7 +60,7 @@ class call : public Context {
       fail<value_error>(this->operation, "the grouping was made on the ",
                         origin.on_host ? "host, not on a GPU" : "GPU, not on the host");
     }
-    return index.moved_to(input(index.tensor()));
+    return needs_snapshot(index.tensor()) ? index.moved_to(snapshot(index.tensor())) : index;
   }
 
   // A tensor, a scalar converted to `T`, or the numbering of a generated source.
@@ -119,7 +120,7 @@ class call : public Context {
   }
 
   // Where to write a result of this shape.
-  tensor result(const dims& shape, bool column_major = false) {
+  [[IDX_OUT_OF_LINE]] tensor result(const dims& shape, bool column_major = false) {
     const int64_t bytes = checked_size(this->operation, shape, target_.item) * target_.item;
     if (given_) {
       if (target_.shape != shape) {
@@ -163,7 +164,7 @@ class call : public Context {
   }
 
  private:
-  [[gnu::noinline]] bool needs_snapshot(const tensor& t) {
+  [[IDX_OUT_OF_LINE]] bool needs_snapshot(const tensor& t) {
     if (t.where == residence::immediate) return false;
     this->admit(t);
     if (!given_ || !overlap(written_, footprint(t))) return false;
@@ -172,7 +173,7 @@ class call : public Context {
   }
 
   // The copy keeps the order and direction of the dims in memory, so both sides run forwards.
-  [[gnu::cold, gnu::noinline]] tensor snapshot(const tensor& given) {
+  [[gnu::cold, IDX_OUT_OF_LINE]] tensor snapshot(const tensor& given) {
     tensor t = given;
     tensor copy = given;
     int64_t bytes = t.item;
@@ -209,7 +210,7 @@ using call_of = call<typename E::context>;
 
 // Runs `body`, and sends its error to the executor's status if there is one.
 template <executor E, class Body>
-auto run(const E& executor, const char* operation, Body body) {
+[[IDX_OUT_OF_LINE]] auto run(const E& executor, const char* operation, Body body) {
   using result = std::invoke_result_t<Body, call_of<E>&>;
   try {
     call_of<E> c{operation, executor.settings()};

@@ -8,7 +8,7 @@ namespace idx::detail {
 // Splits the result's dims into positions and columns, and numbers the slots in memory order.
 class lowering {
  public:
-  [[gnu::noinline]] lowering(const selection& chosen, const tensor& dense, bool writes)
+  [[IDX_OUT_OF_LINE]] lowering(const selection& chosen, const tensor& dense, bool writes)
       : chosen_{chosen}, table_{chosen.table}, dense_{dense} {
     for (int d = 0; d < table_.rank(); ++d) {
       bool moves = writes && table_.strides[d] == 0;
@@ -39,7 +39,7 @@ class lowering {
     return aligned(s, s.index.tensor().strides, d);
   }
 
-  void add_keys() {
+  [[IDX_OUT_OF_LINE]] void add_keys() {
     for (const subscript& s : chosen_.subscripts) {
       const tensor& index = s.index.tensor();
       const dims counting = row_major_strides(index.shape, 1);
@@ -52,7 +52,7 @@ class lowering {
   }
 
   // Sets the keys' multipliers and returns the batch dims'.
-  dims number_slots() {
+  [[IDX_OUT_OF_LINE]] dims number_slots() {
     struct factor {
       int64_t stride;
       int which;  // a key, or ~dim

@@ -6,14 +6,16 @@
 namespace idx::detail {
 
 // x with `dim` replaced by a 1-d index: index_select, index_add and their kin.
-[[gnu::noinline]] inline selection select_rows(const char* operation, const tensor& x, int64_t dim,
-                                               const index_view& index, bounds mode) {
+[[IDX_OUT_OF_LINE]] inline selection select_rows(const char* operation, const tensor& x,
+                                                 int64_t dim, const index_view& index,
+                                                 bounds mode) {
   const int d = checked_dim(operation, dim, x);
   const tensor& values = index.tensor();
   if (values.rank() > 1) {
     fail<shape_error>(operation, "the index must be 0-d or 1-d, not of shape ", values.shape);
   }
-  selection chosen{at_least_1d(x)};
+  selection chosen{x};
+  if (x.rank() == 0) chosen.table.add_dim(1, 0);
   chosen.subscripts.emplace_back(index, d + 1, axis_walk(chosen.table, d), d, mode);
   chosen.table.shape[d] = values.size();
   chosen.table.strides[d] = 0;
@@ -21,7 +23,8 @@ namespace idx::detail {
 }
 
 template <class Call>
-void read_rows(Call& c, const tensor& x, int64_t dim, const index_view& index, const tensor& fill) {
+[[IDX_OUT_OF_LINE]] void read_rows(Call& c, const tensor& x, int64_t dim, const index_view& index,
+                                   const tensor& fill) {
   selection chosen = select_rows(c.operation, x, dim, c.input(index), c.bounds_or(bounds::strict));
   if (x.rank() == 0) {
     if (chosen.table.size() != 1) {
@@ -33,8 +36,8 @@ void read_rows(Call& c, const tensor& x, int64_t dim, const index_view& index, c
 }
 
 template <class Call, class Writer>
-void write_rows(Call& c, int64_t dim, const index_view& index, const tensor& source, bounds usual,
-                const Writer& write) {
+[[IDX_OUT_OF_LINE]] void write_rows(Call& c, int64_t dim, const index_view& index,
+                                    const tensor& source, bounds usual, const Writer& write) {
   const selection chosen =
       select_rows(c.operation, c.target(), dim, c.input(index), c.bounds_or(usual));
   const dims& shape = chosen.table.shape;

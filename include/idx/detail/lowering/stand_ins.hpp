@@ -97,7 +97,7 @@ inline bool is_stand_in(const index_view& index) {
 
 // Leaves an index in memory, and the rule by which to read it.
 template <class Call>
-[[gnu::noinline]] void settle(Call& c, index_view& index, axis_rule& rule) {
+[[IDX_OUT_OF_LINE]] void settle(Call& c, index_view& index, axis_rule& rule) {
   if (!is_stand_in(index)) return;
   const index_origin origin = index.origin();
   if (origin.generator != nullptr) {
@@ -117,15 +117,20 @@ template <class Call>
 // g++ would zero all of a `std::optional`'s kilobytes, which is a quarter of a small call's time.
 using spare_selection = short_list<selection, 1>;
 
+template <class Call>
+[[IDX_OUT_OF_LINE]] const selection& settled_copy(Call& c, const selection& given,
+                                                  spare_selection& spare) {
+  for (subscript& s : spare.emplace_back(given).subscripts) settle(c, s.index, s.rule);
+  return spare[0];
+}
+
 // `given` itself, or if it has stand-ins a settled copy in `spare`.
 template <class Call>
 const selection& settled(Call& c, const selection& given, spare_selection& spare) {
   bool has_stand_ins = false;
   for (const subscript& s : given.subscripts) has_stand_ins = has_stand_ins || is_stand_in(s.index);
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers name theirs
-  if (!has_stand_ins) return given;
-  for (subscript& s : spare.emplace_back(given).subscripts) settle(c, s.index, s.rule);
-  return spare[0];
+  return has_stand_ins ? settled_copy(c, given, spare) : given;
 }
 
 }  // namespace idx::detail
