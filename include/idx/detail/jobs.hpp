@@ -16,7 +16,10 @@ struct copy_job {
   bool source_is_immediate;
   layout<3> walk;  // in the target's memory order, forwards
 
-  copy_job(const tensor& out, const tensor& in, const tensor* where = nullptr)
+  copy_job(const tensor& out, const tensor& in) : copy_job{out, in, nullptr} {}
+
+ protected:
+  [[IDX_OUT_OF_LINE]] copy_job(const tensor& out, const tensor& in, const tensor* where)
       : target{out.data},
         source{in.data},
         selected{where != nullptr ? where->data : nullptr},
@@ -38,6 +41,12 @@ struct copy_job {
       walk.wrap(out.shape[d], stride);
     }
   }
+};
+
+// A type of its own, so that only a file with a mask compiles the host's masked loops.
+struct masked_copy_job : copy_job {
+  masked_copy_job(const tensor& out, const tensor& in, const tensor& where)
+      : copy_job{out, in, &where} {}
 };
 
 // to = from, with each dim shifted cyclically by less than its extent.

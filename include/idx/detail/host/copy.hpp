@@ -8,10 +8,12 @@
 
 namespace idx::detail::host {
 
+using masked_mover = decltype(&move_where);
+
 class tiled_copy {
  public:
-  [[IDX_OUT_OF_LINE]] tiled_copy(const copy_job& job, isa level)
-      : job_{job}, level_{level}, item_{job.item} {
+  [[IDX_OUT_OF_LINE]] tiled_copy(const copy_job& job, isa level, masked_mover move_masked)
+      : job_{job}, level_{level}, move_masked_{move_masked}, item_{job.item} {
     const layout<3>& walk = job.walk;
     const int first = absorb_first_axis() ? 1 : 0;
     along_ = axis_of(first);
@@ -165,7 +167,7 @@ class tiled_copy {
     const stepped source{job_.source + at[from], along_.stride[from]};
     if (job_.selected != nullptr) {
       const stepped chosen{job_.selected + at[mask], along_.stride[mask]};
-      if (chosen.stride != 0) return move_where(level_, target, source, chosen, count, item_);
+      if (chosen.stride != 0) return move_masked_(level_, target, source, chosen, count, item_);
       if (*chosen.base == byte{0}) return;
     }
     if (shuffle_) return (*shuffle_)(level_, target.base, source.base, count, lead_, streams_);
@@ -180,6 +182,7 @@ class tiled_copy {
 
   const copy_job& job_;
   isa level_;
+  masked_mover move_masked_;  // null without a mask
   int64_t item_;
   axis along_;
   axis across_;
@@ -191,14 +194,17 @@ class tiled_copy {
   std::optional<line_shuffle> shuffle_;
 };
 
-inline void run_copy(context& c, const copy_job& job) {
+inline void copy_tiles(context& c, const copy_job& job, masked_mover move_masked) {
   if (job.walk.size == 0) return;
-  const tiled_copy plan{job, c.level};
+  const tiled_copy plan{job, c.level, move_masked};
   c.split(plan.tiles(), plan.tile_work(), [&](range part) {
     for (int64_t tile = part.begin; tile < part.end; ++tile) plan.copy_tile(tile);
     if (plan.streams()) finish_streaming();
   });
 }
+
+inline void run_copy(context& c, const copy_job& job) { copy_tiles(c, job, nullptr); }
+inline void run_copy(context& c, const masked_copy_job& job) { copy_tiles(c, job, move_where); }
 
 inline void run_roll(context& c, const roll_job& job) {
   job.for_each_piece([&](const copy_job& piece) { run_copy(c, piece); });

@@ -124,7 +124,7 @@ void fill_where(Call& c, const tensor& mask, const tensor& value) {
   const dims& shape = c.target().shape;
   const tensor where = broadcast_to(c.operation, mask, shape);
   const tensor one = broadcast_to(c.operation, value, {});
-  run_copy(c, copy_job{c.target(), repeated(one, shape), &where});
+  run_copy(c, masked_copy_job{c.target(), repeated(one, shape), where});
 }
 
 template <class Call>

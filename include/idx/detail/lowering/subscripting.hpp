@@ -52,7 +52,7 @@ class subscripting {
 
   // The mask, stretched over the sliced tensor, if it is the only array and the values do not vary
   // along it. `values` is then stretched likewise, and a masked copy does the rest.
-  std::optional<copy_job> as_masked_copy(const tensor& values) {
+  std::optional<masked_copy_job> as_masked_copy(const tensor& values) {
     if (masks_.size() != 1 || chosen_.subscripts.size() != 1) return std::nullopt;
     if (trailing_extent(values.shape, sliced_.rank() - place_) != 1) return std::nullopt;
     const tensor given = broadcast_values(c_.operation, values, around({1}).shape);
@@ -70,7 +70,7 @@ class subscripting {
       from.add_dim(mask.shape[d], 0);
       where.add_dim(mask.shape[d], mask.strides[d]);
     }
-    return copy_job{to, from, &where};
+    return masked_copy_job{to, from, where};
   }
 
   // The mask, if it is the only key and covers all of x.
