@@ -19,16 +19,18 @@
 // Inner-loop helpers must melt into the caller, which may target a wider instruction set.
 #define IDX_INLINE IDX_HOST_DEVICE __attribute__((always_inline)) inline
 
-// These passes take a quarter of g++'s time, and gain idx's loops nothing. A function with options
-// of its own is only inlined by force, so they go with the marks that settle its inlining anyway.
+// g++ spends a fifth of its time on the ranges and known bits of values, which gain idx nothing,
+// and more on passes that gain only its tightest loops. A function with options of its own is only
+// inlined by force, so they go with the marks that settle its inlining anyway.
 #if __GNUC__ >= 16 && defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__CUDACC__)
-#define IDX_FEWER_PASSES                                                         \
-  optimize(                                                                      \
-      "no-tree-vrp,no-ipa-vrp,no-tree-bit-ccp,no-ipa-bit-cp,no-schedule-insns2," \
-      "no-expensive-optimizations,no-rerun-cse-after-loop")
-#define IDX_OUT_OF_LINE gnu::noinline, gnu::IDX_FEWER_PASSES
+#define IDX_NO_RANGES "no-tree-vrp,no-ipa-vrp,no-tree-bit-ccp,no-ipa-bit-cp"
+#define IDX_NO_POLISH "no-schedule-insns2,no-expensive-optimizations,no-rerun-cse-after-loop"
+#define IDX_FORCED_INLINE __attribute__((always_inline, optimize(IDX_NO_RANGES)))
+#define IDX_TIGHT_LOOP gnu::noinline, gnu::optimize(IDX_NO_RANGES)
+#define IDX_OUT_OF_LINE gnu::noinline, gnu::optimize(IDX_NO_RANGES, IDX_NO_POLISH)
 #else
-#define IDX_FEWER_PASSES
+#define IDX_FORCED_INLINE __attribute__((always_inline))
+#define IDX_TIGHT_LOOP gnu::noinline
 #define IDX_OUT_OF_LINE gnu::noinline
 #endif
 

@@ -64,8 +64,8 @@ inline bool mostly_repeats(const int64_t* slots, int64_t count) {
 
 // Without `Counts`, a length only tells that its slot has been touched.
 template <bool Counts, class Rule>
-[[IDX_OUT_OF_LINE]] void accumulate_elements(const Rule rule, cells& given, const int64_t* slots,
-                                             const byte* amounts, int64_t count) {
+[[IDX_TIGHT_LOOP]] void accumulate_elements(const Rule rule, cells& given, const int64_t* slots,
+                                            const byte* amounts, int64_t count) {
   using state = typename Rule::state;
   byte* const states = given.rows()[given.base];
   uint8_t* const lengths = given.lengths + given.base;

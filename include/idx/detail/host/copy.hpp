@@ -162,7 +162,7 @@ class tiled_copy {
     std::memcpy(target + lines.end, source + lines.end, static_cast<size_t>(bytes - lines.end));
   }
 
-  [[IDX_OUT_OF_LINE]] void copy_line(const offsets<3>& at, int64_t count) const {
+  IDX_MELT void copy_line(const offsets<3>& at, int64_t count) const {
     const stepped target{job_.target + at[to], along_.stride[to]};
     const stepped source{job_.source + at[from], along_.stride[from]};
     if (job_.selected != nullptr) {

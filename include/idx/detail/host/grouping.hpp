@@ -36,7 +36,7 @@ class grouping : public partition {
 
   // Calls `body(group)` in order for each group that has an entry in `part`.
   template <class Body>
-  [[IDX_OUT_OF_LINE]] void for_each_group(range part, const Body& body) const {
+  IDX_MELT void for_each_group(range part, const Body& body) const {
     if (part.size() == 0) return;
     for (int64_t bucket = bucket_holding(part.begin); bucket < buckets(); ++bucket) {
       const range all = entries_of(bucket);
@@ -121,8 +121,7 @@ class grouping : public partition {
 
   // `whole` is whole groups, and none begins outside `searched` but the first.
   template <class Body>
-  [[IDX_OUT_OF_LINE]] void scan(int64_t bucket, range whole, range searched,
-                                const Body& body) const {
+  IDX_MELT void scan(int64_t bucket, range whole, range searched, const Body& body) const {
     const partition own = *this;  // which no store can change
     const uint64_t* const all = own.entries();
     const auto positions = static_cast<uint64_t>(own.position_of(~uint64_t{0}));

@@ -9,7 +9,7 @@
 #define IDX_AVX512 gnu::target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")
 
 // What lies between `dispatch` and a loop must melt into it, or it would be baseline code.
-#define IDX_MELT __attribute__((always_inline, IDX_FEWER_PASSES))
+#define IDX_MELT IDX_FORCED_INLINE
 
 // Marks a loop whose iterations are independent, which g++ at -O2 will not test for at run time.
 // Unrolled first, the loop would lose the mark.
@@ -65,18 +65,18 @@ inline isa best_isa() {
 
 // A kernel comes by value, so that the compiler knows that no store changes what it captured.
 template <class Kernel>
-[[gnu::flatten, IDX_OUT_OF_LINE]] auto in_baseline(Kernel kernel) {
+[[gnu::flatten, IDX_TIGHT_LOOP]] auto in_baseline(Kernel kernel) {
   return kernel(isa_tag<isa::baseline>{});
 }
 
 #ifdef __x86_64__
 template <class Kernel>
-[[IDX_AVX2, gnu::flatten, IDX_OUT_OF_LINE]] auto in_avx2(Kernel kernel) {
+[[IDX_AVX2, gnu::flatten, IDX_TIGHT_LOOP]] auto in_avx2(Kernel kernel) {
   return kernel(isa_tag<isa::avx2>{});
 }
 
 template <class Kernel>
-[[IDX_AVX512, gnu::flatten, IDX_OUT_OF_LINE]] auto in_avx512(Kernel kernel) {
+[[IDX_AVX512, gnu::flatten, IDX_TIGHT_LOOP]] auto in_avx512(Kernel kernel) {
   return kernel(isa_tag<isa::avx512>{});
 }
 #endif

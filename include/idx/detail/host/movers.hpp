@@ -153,8 +153,8 @@ IDX_MELT inline void prefetch_list(const To& to, const From& from, int64_t i) {
 
 // There are dozens of these loops, so only those with the least to do for an item are unrolled.
 template <class Mover, class To, class From>
-[[IDX_OUT_OF_LINE]] void move_each(const Mover move, const To& target, const From& source,
-                                   int64_t count, int64_t ahead) {
+[[IDX_TIGHT_LOOP]] void move_each(const Mover move, const To& target, const From& source,
+                                  int64_t count, int64_t ahead) {
   const To to = target;  // local copies, which no store can change
   const From from = source;
   const int64_t prefetched = ahead > 0 ? count - ahead : 0;
@@ -180,8 +180,8 @@ template <class Mover, class To, class From>
 
 // A plain gather or scatter of words needs no multiplication, and is worth unrolling.
 template <int64_t Bytes, bool Gathers>
-[[IDX_OUT_OF_LINE]] void move_words(byte* listed_side, const int64_t* list, byte* dense_side,
-                                    int64_t count, int64_t ahead) {
+[[IDX_TIGHT_LOOP]] void move_words(byte* listed_side, const int64_t* list, byte* dense_side,
+                                   int64_t count, int64_t ahead) {
   for_each_prefetched(
       count, ahead, [=](int64_t i) IDX_MELT { prefetch_far(listed_side + list[i] * Bytes); },
       [=](int64_t i) IDX_MELT {

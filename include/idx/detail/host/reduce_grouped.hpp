@@ -102,7 +102,7 @@ class grouped_reduction {
 
   // Folds the runs that begin in `part`.
   template <class Groups>
-  [[IDX_OUT_OF_LINE]] void fold_tile(const Groups& groups, range part, range own) const {
+  [[IDX_TIGHT_LOOP]] void fold_tile(const Groups& groups, range part, range own) const {
     batch pending;
     range waiting{0, 0};  // the entries in the batch
     int64_t runs = 0;

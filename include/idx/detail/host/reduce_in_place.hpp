@@ -119,8 +119,8 @@ IDX_MELT inline void update_columns(const Fold& fold, const listed table, const 
 }
 
 template <class Fold>
-[[IDX_OUT_OF_LINE]] void update_block(const Fold& fold, isa level, const addressing& a,
-                                      const contributions& block, const strip& columns) {
+[[IDX_TIGHT_LOOP]] void update_block(const Fold& fold, isa level, const addressing& a,
+                                     const contributions& block, const strip& columns) {
   constexpr int64_t source_item = size_of<typename Fold::source>;
   // A pass that multiplies by `alpha` takes less code than a second loop for elements.
   constexpr bool weighs_first = only_weighs<Fold> && built_in_number<typename Fold::source>;

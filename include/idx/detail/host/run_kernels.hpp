@@ -57,8 +57,8 @@ inline constexpr int64_t strip_state_bytes = 8192;
 
 // For any fold and any steps. A single column's state stays in a register.
 template <class Fold>
-[[IDX_OUT_OF_LINE]] void fold_runs_by_element(const Fold& fold, const run_list list,
-                                              const strip columns) {
+[[IDX_TIGHT_LOOP]] void fold_runs_by_element(const Fold& fold, const run_list list,
+                                             const strip columns) {
   using value = typename Fold::value;
   using state = typename Fold::state;
   alignas(state) byte spare[greater(strip_state_bytes, size_of<state>)];
