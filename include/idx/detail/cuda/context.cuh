@@ -3,9 +3,9 @@
 
 #include <array>
 #include <bit>
-#include <chrono>
 
 #include "../../executor.hpp"
+#include "../clock.hpp"
 #include "../jobs.hpp"
 #include "card.cuh"
 
@@ -259,9 +259,7 @@ class context {
   }
 
   [[nodiscard]] bool count_arrives_soon() const {
-    using clock = std::chrono::steady_clock;
-    for (const auto limit = clock::now() + std::chrono::microseconds{tuning::polling_microseconds};
-         clock::now() < limit;) {
+    for (const nanoseconds limit = now() + tuning::polling_nanoseconds; now() < limit;) {
       if (__atomic_load_n(&record_->mailbox, __ATOMIC_ACQUIRE) >= 0) return true;
     }
     return false;
@@ -284,13 +282,13 @@ class context {
   [[nodiscard]] bool prepare() const {
     static thread_local std::pair prepared_for{-1, 0};
     static thread_local bool awaits = false;
-    const std::pair now{scope_.ordinal(), life_};
-    if (prepared_for == now) return awaits;
+    const std::pair current{scope_.ordinal(), life_};
+    if (prepared_for == current) return awaits;
     cudaFuncAttributes found{};
     check(cudaFuncGetAttributes(&found, kernel<Body>));
     check(cudaFuncSetAttribute(kernel<Body>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                card_.shared_bytes - static_cast<int>(found.sharedSizeBytes)));
-    prepared_for = now;
+    prepared_for = current;
     return awaits = found.ptxVersion >= 90;
   }
 

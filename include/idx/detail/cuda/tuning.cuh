@@ -19,7 +19,7 @@ inline constexpr size_t stations = 64;
 inline constexpr int64_t station_bytes = 1 * mib;
 constexpr int64_t scratch_limit(int64_t indices) { return 24 * indices + 16 * mib; }
 
-inline constexpr int polling_microseconds = 250;
+inline constexpr int64_t polling_nanoseconds = 250'000;
 
 // Grids
 inline constexpr int threads_per_multiprocessor = 2048;

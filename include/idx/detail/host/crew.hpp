@@ -1,6 +1,6 @@
 // A pool's worker threads, and the one batch of tasks that they share at a time.
 //
-// It calls POSIX itself: <thread>, <condition_variable> and <chrono> are slow to compile.
+// It calls POSIX itself: <thread> and <condition_variable> are slow to compile.
 #pragma once
 
 #include <pthread.h>
@@ -8,9 +8,9 @@
 
 #include <atomic>
 #include <cstdint>
-#include <ctime>
 #include <new>
 
+#include "../clock.hpp"
 #include "function_ref.hpp"
 
 namespace idx::detail::host {
@@ -81,8 +81,6 @@ class crew {
   }
 
  private:
-  using nanoseconds = std::int64_t;
-
   // One for each lane. The first is the caller's, and has no thread.
   struct alignas(64) seat {
     std::atomic<std::size_t> next{0};  // of its queue, which is every `lanes_`-th task
@@ -101,12 +99,6 @@ class crew {
   static constexpr nanoseconds grudge = 30'000'000;
   // The system may refuse a thread now and allow it later, but asking costs as much as a batch.
   static constexpr unsigned batches_between_hirings = 256;
-
-  static nanoseconds now() {
-    timespec time{};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return nanoseconds{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
-  }
 
   // Without the yield, two threads on one core would wait out each other's time slices.
   static void relax(int turn) {

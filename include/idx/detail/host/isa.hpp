@@ -1,6 +1,10 @@
 // Compiles a kernel for each instruction set, and picks one at run time.
 #pragma once
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <utility>
 
 #include "../config.hpp"
@@ -50,11 +54,15 @@ struct any_isa {
 
 inline isa best_isa() {
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+  // Older versions of clang have no name for this one.
+  static const bool has_f16c = [] {
+    unsigned words[4] = {};
+    __cpuid(1, words[0], words[1], words[2], words[3]);
+    return (words[2] & bit_F16C) != 0;
+  }();
   // A virtual machine may show AVX2 and hide the others.
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
-      !__builtin_cpu_supports("f16c")) {
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") || !has_f16c)
     return isa::baseline;
-  }
   const bool wide = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                     __builtin_cpu_supports("avx512vl");
   return wide ? isa::avx512 : isa::avx2;
