@@ -17,9 +17,12 @@ void check_reduction(const space& e, int64_t slots, const integers& rows, operat
   const auto old = numbers<T>(slots);
   const auto values = numbers<T>(std::ssize(rows), flavour::rough, 2);
   const auto x = vector_of<T>(old);
-  // Without the old values a small call too goes through cells.
-  reduce_rows(e, order::fixed, x, indices(rows), vector_of<T>(values), {op, false});
-  CHECK_BITS(x, reduced<T>(old, at, values, {op, false}));
+  // A small call goes through cells only without the old values, and a large sum only with them.
+  for (const bool self : {false, true}) {
+    x.store(old);
+    reduce_rows(e, order::fixed, x, indices(rows), vector_of<T>(values), {op, self});
+    CHECK_BITS(x, reduced<T>(old, at, values, {op, self}));
+  }
 }
 
 inline void check_updates(const space& given, int64_t slots, const integers& rows) {
@@ -68,7 +71,7 @@ SPACE_TEST("a bad index among dealt ones leaves the destination unchanged", "[de
 }
 
 SPACE_TEST("large order-free updates are dealt unasked", "[dealing][large]") {
-  check_updates(e, 300'007, random_indices(9'000'001, 300'007));
+  check_updates(e, 300'007, random_indices(4'200'001, 300'007));
   check_updates(e, 4'300'003, random_indices(9'000'001, 4'300'003));
 }
 

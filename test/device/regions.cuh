@@ -1,6 +1,7 @@
 // Gathers that visit the table by region, forced onto small inputs.
 #pragma once
 
+#include "support/access.hpp"
 #include "support/space.hpp"
 
 namespace test::regions {
@@ -34,12 +35,38 @@ SPACE_TEST("elements gathered by region return to their positions", "[regions]")
 
 SPACE_TEST("rows gathered by region reach their positions", "[regions]") {
   check_gather<float>(by_region(e), {3001, 32}, {5, 8192, 20'001});
-  check_gather<float>(by_region(e), {300, 3}, {20'001}, layout::misaligned);
+  check_gather<float>(by_region(e), {300, 5}, {20'001}, layout::misaligned);
+  check_gather<float>(by_region(e), {300, 4}, {9001});
   check_gather<idx::half>(by_region(e), {700, 201}, {9001});
 }
 
+SPACE_TEST("regions and dealt claims serve every shape and layout", "[regions]") {
+  const space forced = e.with([](auto& settings) {
+    settings.always_deals = true;
+    settings.forced = idx::detail::route::owned;
+  });
+  for_assorted_accesses([&](const access_plan& plan, const access& a) {
+    const auto old = noise<float>(size_of(plan.shape));
+    const auto values = noise<float>(a.size(), 2);
+    const tensor<float> x{plan.shape, old, after(plan.form)};
+    CHECK_PICKED(a.read(forced, x), old, a.at());
+    a.assign(forced, x, tensor<float>{a.at().shape, values});
+    CHECK_BITS(x, assigned(old, a.at(), values));
+  });
+}
+
+SPACE_TEST("padding gathered by region gets the fill", "[regions]") {
+  for (const auto& shape : {integers{1'000'003}, integers{3001, 8}}) {
+    const auto values = noise<float>(size_of(shape));
+    const auto rows = random_indices(20'001, shape[0], spread::padded);
+    CHECK_BITS(idx::index_select(by_region(e), tensor<float>{shape, values}, 0, indices(rows),
+                                 {.fill = 7}),
+               picked(values, reference::slices(shape, 0, rows), 7.0F));
+  }
+}
+
 SPACE_TEST("a gather by region names the first bad index", "[regions][errors]") {
-  for (const auto& shape : {integers{1'000'003}, integers{1'000'003, 2}}) {
+  for (const auto& shape : {integers{1'000'003}, integers{1'000'003, 5}}) {
     const auto x = zeros<float>(shape);
     for (const auto kind : {spread::uniform, spread::hot}) {
       auto rows = random_indices(40'001, shape[0], kind);

@@ -34,9 +34,13 @@ template <class Body>
 inline constexpr int blocks_to_fit = 0;
 
 #if __CUDA_ARCH__ >= 800
+inline constexpr int most_resident_threads =
+    __CUDA_ARCH__ % 100 == 0 && __CUDA_ARCH__ <= 1000 ? 2048 : 1536;
+
 template <class Body>
   requires(Body::resident_threads > 0)
-inline constexpr int blocks_to_fit<Body> = Body::resident_threads / Body::threads;
+inline constexpr int blocks_to_fit<Body> =
+    lesser(Body::resident_threads, most_resident_threads) / Body::threads;
 #endif
 
 template <class Body>

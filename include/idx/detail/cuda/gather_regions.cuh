@@ -109,14 +109,14 @@ inline bool suits_elements_by_region(const context& c, const row_geometry& rows)
            table_bytes <= tuning::line_bytes * size));
 }
 
-// Rows are written out of order, so they must be whole sectors, or long.
+// Rows are written out of order, so they must be whole sectors, or long. One word is no row.
 inline bool suits_rows_by_region(const context& c, const row_geometry& rows) {
   const int64_t bytes = rows.inner.size * rows.item;
   const int64_t size = rows.positions.size;
   const bool whole =
       (address_of(rows.dense) | rows.positions.stride_bits(0) | bytes) % sector_bytes == 0;
   return rows.inner.rank == 1 && rows.inner.stride(0, row_geometry::in_table) == rows.item &&
-         rows.inner.stride(0, row_geometry::in_dense) == rows.item && rows.inner.size > 1 &&
+         rows.inner.stride(0, row_geometry::in_dense) == rows.item && bytes > size_of<uint4> &&
          (c.settings.always_deals ||
           (bytes >= (whole ? tuning::least_row_bytes_by_region : tuning::least_ragged_row_bytes) &&
            rows.slots.size * bytes >= c.device().l2_bytes / 5 * 2 &&
