@@ -1,6 +1,7 @@
 #include "both/indexing.hpp"
 
 // These need only the engines that the tests above have compiled.
+#include "host/buckets.hpp"
 #include "host/costs.hpp"
 #include "host/floating_mode.hpp"
 #include "host/heap.hpp"

@@ -24,7 +24,10 @@
 // inlined by force, so they go with the marks that settle its inlining anyway.
 #if __GNUC__ >= 16 && defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__CUDACC__)
 #define IDX_NO_RANGES "no-tree-vrp,no-ipa-vrp,no-tree-bit-ccp,no-ipa-bit-cp"
-#define IDX_NO_POLISH "no-schedule-insns2,no-expensive-optimizations,no-rerun-cse-after-loop"
+#define IDX_NO_POLISH                                                                         \
+  "no-schedule-insns2,no-expensive-optimizations,no-rerun-cse-after-loop,no-thread-jumps,"    \
+  "no-gcse,no-tree-dominator-opts,no-late-combine-instructions,no-tree-pre,no-code-hoisting," \
+  "no-tree-tail-merge,no-crossjumping,no-cse-follow-jumps"
 #define IDX_MELT __attribute__((always_inline, optimize(IDX_NO_RANGES)))
 #define IDX_TIGHT_LOOP gnu::noinline, gnu::optimize(IDX_NO_RANGES)
 #define IDX_OUT_OF_LINE gnu::noinline, gnu::optimize(IDX_NO_RANGES, IDX_NO_POLISH)

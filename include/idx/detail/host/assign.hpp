@@ -112,7 +112,7 @@ inline bool suits_winners(const context& c, const addressing& a) {
   const int64_t lanes = c.lanes_for(a.positions.size, work_per_index);
   if (has_few_slots(a, lanes)) return lanes > 1 || a.columns() > 1;
   if (a.columns() > 2 && a.positions.size >= 8 * a.slots.size) return true;
-  return !partition::can_carry(a, a.item) && lanes > owners::most_that_filter;
+  return !dealing::can_carry(a, a.item) && lanes > owners::most_that_filter;
 }
 
 // Whether each element can be stored as one word, which threads may race to do.

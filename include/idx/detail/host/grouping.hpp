@@ -17,13 +17,13 @@ class grouping : public partition {
   [[nodiscard]] static int64_t first_place() { return 0; }
   [[nodiscard]] const long_groups& long_ones() const { return long_; }
 
-  [[nodiscard]] int64_t position(int64_t entry) const { return position_of(entries()[entry]); }
+  [[nodiscard]] int64_t position(int64_t entry) const { return payload_of(entries()[entry]); }
 
   // The same for `count` entries, whose positions fit 32 bits.
   void list_positions(int64_t first, int64_t count, int32_t* positions) const {
     const partition own = *this;  // which no store can change
     vector_for<8>(count, [&](int64_t i) IDX_MELT {
-      positions[i] = static_cast<int32_t>(own.position_of(own.entries()[first + i]));
+      positions[i] = static_cast<int32_t>(own.payload_of(own.entries()[first + i]));
     });
   }
 
@@ -50,7 +50,7 @@ class grouping : public partition {
 
  private:
   [[IDX_OUT_OF_LINE]] grouping(context& c, const addressing& a, int64_t lanes)
-      : partition{c, a, lanes, bucket_bits(a, lanes), 0}, spare_{c.scratch_for<uint64_t>(size())} {
+      : partition{c, a, lanes, bucket_bits(a, lanes)}, spare_{c.scratch_for<uint64_t>(size())} {
     const int64_t tasks = lanes == 1 ? 1 : lanes * tasks_per_lane;
     if (slot_bits() > 0) sort_buckets(c, lanes, tasks);
     long_ = {reinterpret_cast<byte*>(spare_), size()};
@@ -103,7 +103,7 @@ class grouping : public partition {
   [[nodiscard, IDX_OUT_OF_LINE]] range around(int64_t entry, range bucket) const {
     const uint64_t* all = entries();
     const uint64_t lowest = key(entry) << payload_bits();
-    const uint64_t highest = lowest | static_cast<uint64_t>(position_of(~uint64_t{0}));
+    const uint64_t highest = lowest | static_cast<uint64_t>(payload_of(~uint64_t{0}));
     return {std::lower_bound(all + bucket.begin, all + entry, lowest) - all,
             std::upper_bound(all + entry, all + bucket.end, highest) - all};
   }
@@ -124,7 +124,7 @@ class grouping : public partition {
   IDX_MELT void scan(int64_t bucket, range whole, range searched, const Body& body) const {
     const partition own = *this;  // which no store can change
     const uint64_t* const all = own.entries();
-    const auto positions = static_cast<uint64_t>(own.position_of(~uint64_t{0}));
+    const auto positions = static_cast<uint64_t>(own.payload_of(~uint64_t{0}));
     int64_t begin = whole.begin;
     for (int64_t next = searched.begin + 1; begin < whole.end;) {
       int64_t ends[block_size + 1];

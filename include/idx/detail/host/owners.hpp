@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "partition.hpp"
+#include "dealing.hpp"
 #include "sieve.hpp"
 #include "strips.hpp"
 #include "survey.hpp"
@@ -28,7 +28,7 @@ class owners {
                              int64_t lanes, bool shared)
       : c_{c}, a_{a}, index_{index}, source_item_{source_item} {
     const int64_t batches = a.positions.size / a.batch_positions;
-    if (shared || (lanes == 1 && !localises())) {
+    if (shared || (lanes == 1 && !localises(a_, source_item_))) {
       divide_positions(a, reserve(c, lanes), lanes);
     } else if (batches >= 2 * lanes || (batches == lanes && lanes > 1)) {
       territory* all = reserve(c, lesser(batches, lanes * tasks_per_lane));
@@ -45,10 +45,20 @@ class owners {
            index_sample{c, a}.is_spread(least_bucket_bits(lanes), lanes * 2 / 3);
   }
 
+  // Whether elements are worth dealing on any number of lanes: their slots overflow the nearer
+  // caches, and each page of them is hit several times.
+  [[IDX_OUT_OF_LINE]] static bool localises(const addressing& a, int64_t source_item) {
+    return a.batch_slots >= near_bytes / 2 && dealing::can_carry(a, source_item) &&
+           a.positions.size >= greater(a.slots.size * a.item / 512, int64_t{1} << 20);
+  }
+
   [[nodiscard]] int64_t size() const { return size_; }
 
   // How many owners have lower slots.
   [[nodiscard]] int64_t rank_of(int64_t owner) const { return dealt_ ? buckets_[owner] : owner; }
+
+  // Or 0, if the owners are not buckets.
+  [[nodiscard]] int64_t slots_a_bucket() const { return dealt_ ? dealt_->first_slot(1) : 0; }
 
   [[nodiscard]] range slots_of(int64_t owner) const { return territories_[owner].slots; }
 
@@ -57,8 +67,9 @@ class owners {
     for (int64_t owner = 0; dealt_ && owner < size_; ++owner) {
       const int64_t own = most_contributions(owner);
       const int64_t parts = lesser(lanes, own >> (dealt_->slot_bits() + 3));
-      if (parts < 2 || own * lanes < 2 * dealt_->size()) continue;
-      territories_[owner].positions = dealt_->drop_overwritten(c, buckets_[owner], parts);
+      if (parts < 2 || own * lanes < 2 * a_.positions.size) continue;
+      dealt_->drop_overwritten(c, buckets_[owner], parts);
+      territories_[owner].positions.end = dealt_->size_of_bucket(buckets_[owner]);
     }
   }
 
@@ -102,12 +113,6 @@ class owners {
  private:
   static int least_bucket_bits(int64_t lanes) { return bits_to_number(lanes) + 3; }
 
-  // Whether the slots miss every cache, and are hit often enough for buckets that fit one to pay.
-  [[nodiscard]] bool localises() const {
-    return a_.batch_slots * a_.item >= cached_bytes && 2 * a_.positions.size >= a_.slots.size &&
-           partition::can_carry(a_, source_item_);
-  }
-
   [[IDX_OUT_OF_LINE]] territory* reserve(context& c, int64_t size) {
     size_ = size;
     return territories_ = c.scratch_for<territory>(size);
@@ -117,7 +122,7 @@ class owners {
     if (index_.ascends()) {
       const int64_t parts = lesser(lanes * tasks_per_lane, a_.positions.size);
       divide_ascending(c, a_, reserve(c, parts), parts);
-    } else if (lanes <= most_that_filter && !localises()) {
+    } else if (lanes <= most_that_filter && !localises(a_, source_item_)) {
       std::optional<index_sample> sample;
       // A filter takes half as long as the plain loop, so for elements it gains only by dividing
       // the cache misses, or a little on a long index into more than the first-level cache.
@@ -136,21 +141,23 @@ class owners {
   }
 
   [[IDX_OUT_OF_LINE]] void deal(context& c, int64_t lanes) {
-    carries_ = partition::can_carry(a_, source_item_);
-    const int for_cache = bits_to_number(divide_up(a_.slots.size * a_.item, near_bytes / 4));
-    const int bucket_bits = greater(least_bucket_bits(lanes), lesser(for_cache, 10));
-    const partition& dealt = dealt_.emplace(c, a_, lanes, bucket_bits, carries_ ? source_item_ : 0);
+    carries_ = dealing::can_carry(a_, source_item_);
+    // Elements are so quick to update that their buckets should fit the first-level cache, as far
+    // as the piles' last lines do too.
+    const int64_t bucket_bytes = carries_ ? near_bytes / 32 : near_bytes / 4;
+    const int for_cache = bits_to_number(divide_up(a_.slots.size * a_.item, bucket_bytes));
+    const int bucket_bits = greater(least_bucket_bits(lanes), lesser(for_cache, carries_ ? 8 : 10));
+    const dealing& dealt = dealt_.emplace(c, a_, lanes, bucket_bits, carries_ ? source_item_ : 0);
     reserve(c, dealt.buckets());
     // Crowded buckets start first, so that none is left running alone at the end.
     buckets_ = c.scratch_for<int64_t>(size_);
-    std::iota(buckets_, buckets_ + size_, 0);
-    std::partition(buckets_, buckets_ + size_, [&](int64_t bucket) {
-      return dealt.entries_of(bucket).size() > 2 * dealt.size() / size_;
-    });
-    for (int64_t owner = 0; owner < size_; ++owner) {
-      const int64_t bucket = buckets_[owner];
+    range light{0, size_};
+    for (int64_t bucket = size_; bucket-- > 0;) {
+      const int64_t size = dealt.size_of_bucket(bucket);
+      const int64_t owner = size > 2 * a_.positions.size / size_ ? light.begin++ : --light.end;
       const int64_t end = lesser(dealt.first_slot(bucket + 1), a_.slots.size);
-      territories_[owner] = {{dealt.first_slot(bucket), end}, dealt.entries_of(bucket)};
+      buckets_[owner] = bucket;
+      territories_[owner] = {{dealt.first_slot(bucket), end}, {0, size}};
     }
   }
 
@@ -178,18 +185,27 @@ class owners {
     }
   }
 
-  void feed_bucket(const partition& dealt, int64_t bucket, range entries,
+  void feed_bucket(const dealing& dealt, int64_t bucket, range entries,
                    contribution_sink sink) const {
+    dealing::reader next{dealt, bucket};
+    for (int64_t skipped = 0; skipped < entries.begin;) {
+      skipped += next.take(entries.begin - skipped).size();
+    }
     for_each_block(entries, [&](range part) {
       alignas(cache_line) int64_t slots[block_size];
       const slot_block block{slots, part.size(), false};
+      if (carries_ && source_item_ == 2) {
+        alignas(cache_line) uint16_t values[block_size];
+        next.unpack(part.size(), slots, values);
+        return sink({block, stepped{reinterpret_cast<byte*>(values), 2}});
+      }
       if (carries_) {
         alignas(cache_line) uint32_t values[block_size];
-        dealt.unpack(c_.level, bucket, part, slots, values);
+        next.unpack(part.size(), slots, values);
         return sink({block, stepped{reinterpret_cast<byte*>(values), 4}});
       }
       alignas(cache_line) int64_t positions[block_size];
-      dealt.unpack(c_.level, bucket, part, slots, positions);
+      next.unpack(part.size(), slots, positions);
       sink({block, places_of(a_.dense, a_.positions, positions, part.size(), positions)});
     });
   }
@@ -200,8 +216,8 @@ class owners {
   int64_t source_item_;
   int64_t size_ = 0;
   territory* territories_ = nullptr;
-  std::optional<partition> dealt_;  // whose entries stand in for the territories' positions
-  int64_t* buckets_ = nullptr;      // each owner's
+  std::optional<dealing> dealt_;  // whose entries stand in for the territories' positions
+  int64_t* buckets_ = nullptr;    // each owner's
   bool filters_ = false;
   bool carries_ = false;
 };
@@ -223,7 +239,9 @@ inline void feed_in_place(context& c, const addressing& a, survey& index, int64_
   owners team{c, a, index, source_item, teams > 1 ? 1 : lanes, way == delivery::any_way};
   if (thin != nullptr) thin(c, team, lanes);
   // A read checks its indices, so a call that makes only one needs no other check.
-  const bool one_read = lanes == 1 && slot_reader::takes_one_stretch(a);
+  const bool one_read =
+      lanes == 1 &&
+      slot_reader{c, a}.next_stretch({0, a.positions.size}, false).size() == a.positions.size;
   if (!one_read) index.check();
   c.parallel(teams * team.size(), [&](int64_t task) {
     const range own = share(all.size(), teams, teams > 1 ? task : 0);

@@ -18,6 +18,7 @@ struct freedoms {
   bool keeps_state;  // an element is its own state, so the loop in place converts nothing
   bool any_order;
   int64_t state_item;
+  int64_t source_item;
 };
 
 // Up to a few lanes read the source in order. More take it bucket by bucket.
@@ -82,6 +83,10 @@ inline bool suits_table_cells(const context& c, const addressing& a) {
 // Whether the loop in place beats cells, which cost a counter for each update and a pass over the
 // slots. It must first read the whole index, which pays only outside the nearest caches.
 inline bool beats_cells(const context& c, const addressing& a, survey& index, freedoms allowed) {
+  // In a bucket, a counter costs less than that read, and the pass stays in cache.
+  if (!allowed.any_order && owners::localises(a, allowed.source_item) &&
+      a.slots.size <= 4 * a.positions.size && !index.ascends())
+    return false;
   if (a.positions.size < (a.inner.size == 1 ? 1 : 4) * a.slots.size) return true;
   if (!allowed.keeps_state) return false;
   if (index.ascends()) return index.finds_single_runs();
@@ -141,7 +146,7 @@ void run_reduce(context& c, const addressing& a, const Fold& fold,
   const strategy way =
       choose_strategy(c, a, index,
                       {cell_folder::accepts<Fold>, in_place, in_vectors, keeps_state<Fold>,
-                       any_order, size_of<typename Fold::state>});
+                       any_order, size_of<typename Fold::state>, size_of<typename Fold::source>});
   if constexpr (cell_folder::accepts<Fold>) {
     if (way == strategy::in_cells || way == strategy::in_table_cells) {
       const cell_folder folder = cell_folder::of<any_order>(fold);

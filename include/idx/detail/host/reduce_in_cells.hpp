@@ -35,7 +35,8 @@ class cell_reduction {
   void run() {
     const int64_t tasks = teams_ * owners_.size();
     auto* spaces = c_.scratch_for<workspace>(tasks);
-    allocate(spaces, tasks);
+    const int64_t rooms = rooms_for(tasks);
+    allocate(spaces, tasks, rooms);
     if constexpr (AnyOrder) {
       if (merges_) return reduce_and_merge(spaces, tasks);
     }
@@ -45,10 +46,12 @@ class cell_reduction {
       return reduce_then_settle(spaces, tasks);
     }
     if (!is_safe) index_.check();
-    c_.parallel(tasks, [&](int64_t task) {
-      const range own = share(strips_.size(), teams_, teams_ > 1 ? task : 0);
-      for (int64_t i = own.begin; i < own.end; ++i) {
-        reduce_strip(owner_of(task), spaces[task], strips_[i]);
+    c_.parallel(rooms, [&](int64_t room) {
+      for (int64_t task = room; task < tasks; task += rooms) {
+        const range own = share(strips_.size(), teams_, teams_ > 1 ? task : 0);
+        for (int64_t i = own.begin; i < own.end; ++i) {
+          reduce_strip(owner_of(task), spaces[task], strips_[i]);
+        }
       }
     });
   }
@@ -63,6 +66,7 @@ class cell_reduction {
 
   struct workspace : cells {
     int64_t* counts;  // for each slot, if the fold needs them
+    int64_t origin;   // the table's number for the cells' slot 0
   };
 
   [[nodiscard]] int64_t owner_of(int64_t task) const { return teams_ > 1 ? 0 : task; }
@@ -72,9 +76,11 @@ class cell_reduction {
   [[nodiscard]] bool has_many_lanes() const { return lanes_ > owners::most_that_filter; }
 
   // Few slots go to one owner, whose contributions all lanes share. Lanes that could filter instead
-  // gain little, so their heads must be fewer still.
+  // gain little, so their heads must be fewer still. For elements, two lanes would not repay the
+  // count.
   [[nodiscard]] bool relays_all() const {
     return shares_slots_ && !merges_ && a_.batch_slots == a_.slots.size &&
+           (lanes_ > 2 || a_.inner.size > 1) &&
            relay::has_few_heads(a_.positions.size / (has_many_lanes() ? 1 : 16), a_.slots.size,
                                 row_bytes(), lanes_);
   }
@@ -93,6 +99,14 @@ class cell_reduction {
     return owner < owners_.size();
   }
 
+  // How many sets of cells the tasks need. Many buckets take turns with a few, which stay in cache.
+  [[nodiscard]] int64_t rooms_for(int64_t tasks) const {
+    const int64_t few = lanes_ * tasks_per_lane;
+    const bool take_turns = tasks > 2 * few && owners_.slots_a_bucket() > 0 && !in_table_ &&
+                            strips_.size() == 1 && !has_relay();
+    return take_turns ? few : tasks;
+  }
+
   // A spilling slot adds its last, unfinished run to the list too.
   [[nodiscard]] int64_t spill_capacity(int64_t task) const {
     if (legs_of(owner_of(task)) > 1) return 0;
@@ -101,41 +115,44 @@ class cell_reduction {
   }
 
   // Cells are numbered by slot, with a gap between tasks that keeps them off each other's lines.
-  [[IDX_OUT_OF_LINE]] void allocate(workspace* spaces, int64_t tasks) const {
+  [[IDX_OUT_OF_LINE]] void allocate(workspace* spaces, int64_t tasks, int64_t rooms) const {
+    const bool take_turns = rooms < tasks;
     const int64_t gap = tasks > 1 && tasks <= lanes_ ? prefetcher_reach : 2 * cache_line;
     const int64_t row = row_bytes();
-    const int64_t pitch = teams_ > 1 || merges_ ? a_.slots.size : 0;
-    const int64_t size = a_.slots.size + (tasks - 1) * pitch;
+    const int64_t slots = take_turns ? owners_.slots_a_bucket() : a_.slots.size;
+    const int64_t pitch = teams_ > 1 || merges_ || take_turns ? slots : 0;
+    const int64_t size = slots + (rooms - 1) * pitch;
     int64_t spills = 0;
     for (int64_t task = 0; task < tasks; ++task) spills += spill_capacity(task);
-    auto* states = c_.scratch_for<byte>(in_table_ ? 0 : size + divide_up(tasks * gap, row), row);
-    auto* lengths = c_.scratch_for<uint8_t>(size + tasks * gap);
+    auto* states = c_.scratch_for<byte>(in_table_ ? 0 : size + divide_up(rooms * gap, row), row);
+    auto* lengths = c_.scratch_for<uint8_t>(size + rooms * gap);
     auto* counts = folder_.needs_count ? c_.scratch_for<int64_t>(size) : nullptr;
     auto* spilled_slots = c_.scratch_for<int64_t>(spills);
     auto* spilled_states = c_.scratch_for<byte>(spills, row);
     for (int64_t task = 0, spill = 0; task < tasks; spill += spill_capacity(task++)) {
-      const int64_t live_slots = lesser(owners_.slots_of(owner_of(task)).size(), a_.batch_slots);
-      const int64_t reach = live_slots * (row + 1);
+      const range own = owners_.slots_of(owner_of(task));
+      const int64_t origin = take_turns ? own.begin : 0;
+      const int64_t reach = lesser(own.size(), a_.batch_slots) * (row + 1);
       // A mark is only a store, whose misses Intel's cores take one by one. A count loads first.
       const bool counts_runs = !any_order_ || folder_.needs_count || reach > near_bytes;
-      const int64_t rank = teams_ > 1 ? task : owners_.rank_of(task);
+      const int64_t rank = teams_ > 1 || take_turns ? task % rooms : owners_.rank_of(task);
       spaces[task] = {
           {in_table_ ? a_.table : states + rank * (pitch * row + gap),
            lengths + rank * (pitch + gap), spilled_slots + spill, spilled_states + spill * row, 0,
            strips_.widest(), folder_.state_item, folder_.identity, element_prefetch_distance(reach),
-           has_far_rows(a_), counts_runs},
-          counts != nullptr ? counts + rank * pitch : nullptr};
+           has_far_rows(a_), counts_runs, range{own.begin - origin, own.end - origin}},
+          counts != nullptr ? counts + rank * pitch : nullptr,
+          origin};
     }
   }
 
   void reduce_strip(int64_t owner, workspace space, const strip& columns) const {
-    const range own = owners_.slots_of(owner);
     // Narrower rows begin where the widest would, so as to stay within the owner's own cells.
-    space.states += own.begin * (space.width - columns.width) * space.item;
+    space.states += space.own.begin * (space.width - columns.width) * space.item;
     space.width = columns.width;
-    seed(space, columns, own, folder_.include_self);
+    seed(space, columns, folder_.include_self);
     fold(owner, space, columns);
-    if (!in_table_) settle(space, columns, own);
+    if (!in_table_) settle(space, columns);
   }
 
   // Nothing is written until every owner has read its indices, so they need no check beforehand.
@@ -143,44 +160,44 @@ class cell_reduction {
     const strip columns = strips_[0];
     c_.parallel(tasks, [&](int64_t task) {
       workspace own = spaces[task];
-      seed(own, columns, owners_.slots_of(task), folder_.include_self);
+      seed(own, columns, folder_.include_self);
       if (legs_of(task) < 2) fold(task, own, columns);
     });
     for (int64_t task = 0; task < tasks; ++task) {
       if (legs_of(task) < 2) continue;
       relay{c_, folder_, owners_, task, legs_of(task), spaces[task]}.run(
-          [&](cells& leg, const contributions& block) { accumulate(leg, columns, block); },
+          [&](cells& leg, const contributions& block) {
+            accumulate(leg, spaces[task].own.begin, columns, block);
+          },
           columns.width == 1, spaces[task].counts);
     }
-    c_.parallel(tasks,
-                [&](int64_t task) { settle(spaces[task], columns, owners_.slots_of(task)); });
+    c_.parallel(tasks, [&](int64_t task) { settle(spaces[task], columns); });
   }
 
   void reduce_and_merge(workspace* spaces, int64_t tasks) const {
     const strip columns = strips_[0];
-    const range all{0, a_.slots.size};
     c_.parallel(tasks, [&](int64_t task) {
       workspace own = spaces[task];
-      seed(own, columns, all, folder_.include_self && task == 0);
+      seed(own, columns, folder_.include_self && task == 0);
       fold(task, own, columns);
     });
     workspace& total = spaces[0];
     for (const workspace* part = spaces + 1; part < spaces + tasks; ++part) {
-      for (int64_t slot = 0; slot < all.end; ++slot) {
+      for (int64_t slot = 0; slot < a_.slots.size; ++slot) {
         if (part->lengths[slot] == 0) continue;
         if (total.counts != nullptr) total.counts[slot] += part->counts[slot];
         folder_.accumulate(folder_.rule, c_.level, total, &slot, stepped{part->rows()[slot], 0}, 1);
       }
     }
     folder_.fold_spills(c_.level, total);
-    settle(total, columns, all);
+    settle(total, columns);
   }
 
   // Leaves each slot's whole result in its cell.
   [[IDX_OUT_OF_LINE]] void fold(int64_t owner, workspace& space, const strip& columns) const {
-    const range own = owners_.slots_of(owner);
+    const range own = space.own;
     owners_.feed(
-        owner, [&](const contributions& block) { accumulate(space, columns, block); },
+        owner, [&](const contributions& block) { accumulate(space, space.origin, columns, block); },
         columns.width == 1);
     if (space.has_met_stray) raise_first_fault(c_, a_);
     if (space.counts != nullptr) {
@@ -191,11 +208,11 @@ class cell_reduction {
     folder_.fold_spills(c_.level, space);
   }
 
-  [[IDX_OUT_OF_LINE]] void accumulate(cells& space, const strip& columns,
+  [[IDX_OUT_OF_LINE]] void accumulate(cells& space, int64_t origin, const strip& columns,
                                       const contributions& block) const {
     const row_places source = in_dense(columns, block.source);
     const int64_t width = columns.width;
-    space.base = block.base;
+    space.base = block.base - origin;
     space.limit = block.limit;
     const bool is_ready = width > 1
                               ? source.step == space.item
@@ -222,19 +239,23 @@ class cell_reduction {
 
   // Calls `body(first slot, rows, count)` for as many rows at a time as a buffer holds.
   [[IDX_OUT_OF_LINE]] void for_each_stretch(
-      const strip& columns, range own,
+      const workspace& space, const strip& columns,
       function_ref<int64_t, const row_places&, int64_t> body) const {
-    for_each_line(a_.slots, own, [&](offsets<1> start, int64_t done, int64_t length) {
-      const places line = stepped{a_.table + start[0], a_.slots.stride(0)};
-      const auto visit = [&](range part) {
-        body(own.begin + done + part.begin, in_table(columns, line.from(part.begin)), part.size());
-      };
-      for_each_block({0, length}, visit, block_size / columns.width);
-    });
+    const range own = space.own;
+    for_each_line(a_.slots, {space.origin + own.begin, space.origin + own.end},
+                  [&](offsets<1> start, int64_t done, int64_t length) {
+                    const places line = stepped{a_.table + start[0], a_.slots.stride(0)};
+                    const auto visit = [&](range part) {
+                      body(own.begin + done + part.begin, in_table(columns, line.from(part.begin)),
+                           part.size());
+                    };
+                    for_each_block({0, length}, visit, block_size / columns.width);
+                  });
   }
 
-  [[IDX_OUT_OF_LINE]] void seed(const cells& space, const strip& columns, range own,
+  [[IDX_OUT_OF_LINE]] void seed(const workspace& space, const strip& columns,
                                 bool from_table) const {
+    const range own = space.own;
     std::fill(space.lengths + own.begin, space.lengths + own.end, 0);
     if (in_table_) return;
     if (!from_table) {
@@ -242,7 +263,7 @@ class cell_reduction {
                          own.size() * space.width, space.item);
     }
     for_each_stretch(
-        columns, own, [&](int64_t slot, const row_places& rows, int64_t count) IDX_MELT {
+        space, columns, [&](int64_t slot, const row_places& rows, int64_t count) IDX_MELT {
           alignas(cache_line) byte values[buffer_bytes];
           byte* const states = space.rows()[slot];
           const byte* const old = contiguous(rows, count, space.width, a_.item, values);
@@ -252,9 +273,9 @@ class cell_reduction {
   }
 
   // By now a slot has been touched exactly if its last run is not empty.
-  [[IDX_OUT_OF_LINE]] void settle(const workspace& space, const strip& columns, range own) const {
+  [[IDX_OUT_OF_LINE]] void settle(const workspace& space, const strip& columns) const {
     const int64_t width = space.width;
-    for_each_stretch(columns, own,
+    for_each_stretch(space, columns,
                      [&](int64_t slot, const row_places& rows, int64_t count) IDX_MELT {
                        alignas(cache_line) byte values[buffer_bytes];
                        int64_t counts[block_size];

@@ -48,6 +48,7 @@ class relay {
     for (cells& leg : legs_) {
       leg = total;
       leg.needs_runs = true;
+      leg.own = {0, slots_.size()};
       leg.next_item = reinterpret_cast<int64_t*>(memory);
       leg.states = memory + states_at;
       leg.lengths = reinterpret_cast<uint8_t*>(memory + lengths_at);
@@ -57,8 +58,9 @@ class relay {
     }
   }
 
-  // `add(cells, block)` accumulates, and `checks` if it takes unchecked slots. The total's cells
-  // must hold their seeds, and are left with the whole results. `counts` may be null.
+  // `add(cells, block)` accumulates into cells that begin with the owner's first slot, and `checks`
+  // if it takes unchecked slots. The total's cells must hold their seeds, and are left with the
+  // whole results. `counts` may be null.
   void run(function_ref<cells&, const contributions&> add, bool checks, int64_t* counts) const {
     const auto legs = std::ssize(legs_);
     c_.parallel(legs, [&](int64_t leg) { count(leg); });
@@ -73,6 +75,7 @@ class relay {
     auto* spilled_states = c_.scratch_for<byte>(tasks * room, total_.rows().stride);
     c_.parallel(tasks, [&](int64_t task) IDX_MELT {
       cells total = total_;
+      total.own = {};
       total.spilled_slots = spilled_slots + task * room;
       total.spilled_states = spilled_states + task * room * total.rows().stride;
       // Neighbouring slots tend to be alike, so tasks take turns with small stretches of them.
@@ -128,13 +131,7 @@ class relay {
   void fold_leg(int64_t number, function_ref<cells&, const contributions&> add, bool checks) const {
     cells leg = legs_[static_cast<size_t>(number)];
     std::exclusive_scan(leg.next_item, leg.next_item + slots_.size(), leg.next_item, int64_t{0});
-    feed(
-        number,
-        [&](contributions block) {
-          block.base -= slots_.begin;
-          add(leg, block);
-        },
-        checks);
+    feed(number, [&](const contributions& block) { add(leg, block); }, checks);
     leg.base = 0;
     for (int64_t slot = 0; slot < slots_.size(); ++slot) {
       if (leg.lengths[slot] != 0) leg.spill(slot);

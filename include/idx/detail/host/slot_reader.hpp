@@ -100,7 +100,11 @@ class slot_reader {
     has_gaps_ = false;
     const int64_t count = part.size();
     if (is_plain()) return {coordinates(a_.keys[0], part), count, has_gaps_};
-    list_offsets(a_.batch, part, slots_);
+    if (is_batched()) {
+      list_offsets(a_.batch, part, slots_);
+    } else {
+      std::fill_n(slots_, count, 0);
+    }
     for (const lowered_key& key : a_.keys) add(coordinates(key, part), key.multiplier, count);
     return {slots_, count, has_gaps_};
   }
@@ -121,9 +125,9 @@ class slot_reader {
 
   // The first positions of `rest` to give to `read_relative`. They end with their batch, unless
   // batches are short, and are more than a block where nothing will be copied.
-  [[nodiscard]] range next_stretch(range rest, bool defers) const {
+  [[nodiscard, IDX_OUT_OF_LINE]] range next_stretch(range rest, bool defers) const {
     int64_t length = block_size;
-    if (has_relative_slots() && has_long_batches(a_)) {
+    if (has_relative_slots() && a_.batch.extent(0) >= block_size / 4) {
       const lowered_key& key = a_.keys[0];
       const bool in_place =
           key.walk.rank == 1 && a_.positions.rank == 1 &&
@@ -137,15 +141,9 @@ class slot_reader {
     return {rest.begin, lesser(rest.begin + length, rest.end)};
   }
 
-  // True proves that `next_stretch` gives all positions at once.
-  static bool takes_one_stretch(const addressing& a) {
-    return a.positions.size <= block_size && (a.batch.rank == 1 || !has_long_batches(a));
-  }
-
   // Whether an index within its axis is its own slot.
   [[nodiscard]] bool is_plain() const {
-    return a_.keys.size() == 1 && a_.keys[0].multiplier == 1 && a_.batch.rank == 1 &&
-           a_.batch.stride(0) == 0;
+    return a_.keys.size() == 1 && a_.keys[0].multiplier == 1 && !is_batched();
   }
 
   // Whether any index so far lay outside its axis, and was moved or left out.
@@ -159,7 +157,7 @@ class slot_reader {
   }
 
  private:
-  static bool has_long_batches(const addressing& a) { return a.batch.extent(0) >= block_size / 4; }
+  [[nodiscard]] bool is_batched() const { return a_.batch.rank > 1 || a_.batch.stride(0) != 0; }
 
   [[nodiscard]] bool has_relative_slots() const {
     return a_.keys.size() == 1 && a_.keys[0].multiplier == 1 && a_.slots.rank == 1 &&
@@ -210,7 +208,7 @@ class slot_reader {
     }
     const auto factor = static_cast<uint32_t>(multiplier);
     dispatch<isa::avx2>(c_.level, [=, slots = +slots_](any_isa) IDX_MELT {
-      streaming_for(coordinates, count, [=](int64_t i) IDX_MELT {
+      streaming_for(coordinates + 2 * block_size, count, [=](int64_t i) IDX_MELT {
         slots[i] += static_cast<int64_t>(uint64_t{static_cast<uint32_t>(coordinates[i])} * factor);
       });
     });

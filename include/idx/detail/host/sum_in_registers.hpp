@@ -93,7 +93,7 @@ class register_sum {
   }
 
   [[nodiscard]] bool is_table_cached() const {
-    return rows_.positions.size * rows_.inner.size * item <= cached_bytes;
+    return rows_.positions.size * rows_.inner.size * item <= 3 * cached_bytes;
   }
 
   // Whether every row of a large result is written and none is read. Fetching their lines would

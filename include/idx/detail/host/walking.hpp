@@ -105,13 +105,13 @@ IDX_MELT inline void prefetch_stream(const Item* now) {
   }
 }
 
-// `vector_for` over such an input, with its prefetches spread evenly.
+// `vector_for`, which meanwhile prefetches as many items from `later`.
 template <class Item, class Body>
-IDX_MELT inline void streaming_for(const Item* input, int64_t count, const Body& body) {
+IDX_MELT inline void streaming_for(const Item* later, int64_t count, const Body& body) {
   constexpr int line = cache_line / sizeof(Item);
   int64_t done = 0;
   for (; done + line <= count; done += line) {
-    prefetch_stream<line>(input + done);
+    prefetch_far(later + done);
     IDX_INDEPENDENT
     for (int64_t i = 0; i < line; ++i) body(done + i);
   }
