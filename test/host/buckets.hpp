@@ -7,7 +7,7 @@ namespace test::buckets {
 
 using strategies::check_writes;
 
-// Just past where even one thread deals, with a last bucket that is not full.
+// Just past where two threads deal, with a last bucket that is not full.
 constexpr int64_t dealt_count = (1 << 20) + 77;
 constexpr int64_t dealt_slots = (1 << 19) + 4099;
 
@@ -26,7 +26,7 @@ TEMPLATE_TEST_CASE("a bucket carries elements of each size", "[strategies]", uin
   const auto sums = reduced<TestType>(old, flat(rows), values);
   const auto index = indices(rows);
   const auto source = vector_of<TestType>(values);
-  for (const int threads : {1, 2}) {
+  for (const int threads : {2, 5}) {
     idx::thread_pool pool{threads};
     const auto x = vector_of<TestType>(old);
     idx::index_add(idx::host{pool}, x, 0, index, source);

@@ -28,7 +28,7 @@ class owners {
                              int64_t lanes, bool shared)
       : c_{c}, a_{a}, index_{index}, source_item_{source_item} {
     const int64_t batches = a.positions.size / a.batch_positions;
-    if (shared || (lanes == 1 && !localises(a_, source_item_))) {
+    if (shared || (lanes == 1 && !localises(a_, source_item_, lanes))) {
       divide_positions(a, reserve(c, lanes), lanes);
     } else if (batches >= 2 * lanes || (batches == lanes && lanes > 1)) {
       territory* all = reserve(c, lesser(batches, lanes * tasks_per_lane));
@@ -45,10 +45,12 @@ class owners {
            index_sample{c, a}.is_spread(least_bucket_bits(lanes), lanes * 2 / 3);
   }
 
-  // Whether elements are worth dealing on any number of lanes: their slots overflow the nearer
-  // caches, and each page of them is hit several times.
-  [[IDX_OUT_OF_LINE]] static bool localises(const addressing& a, int64_t source_item) {
-    return a.batch_slots >= near_bytes / 2 && dealing::can_carry(a, source_item) &&
+  // Whether elements are worth dealing, even on few lanes: their slots overflow the nearer caches,
+  // and each page of them is hit several times. Only several lanes are spared a filter by it.
+  [[IDX_OUT_OF_LINE]] static bool localises(const addressing& a, int64_t source_item,
+                                            int64_t lanes) {
+    return a.batch_slots >= (lanes > 1 ? near_bytes / 2 : cached_bytes / 4) &&
+           dealing::can_carry(a, source_item) &&
            a.positions.size >= greater(a.slots.size * a.item / 512, int64_t{1} << 20);
   }
 
@@ -122,7 +124,7 @@ class owners {
     if (index_.ascends()) {
       const int64_t parts = lesser(lanes * tasks_per_lane, a_.positions.size);
       divide_ascending(c, a_, reserve(c, parts), parts);
-    } else if (lanes <= most_that_filter && !localises(a_, source_item_)) {
+    } else if (lanes <= most_that_filter && !localises(a_, source_item_, lanes)) {
       std::optional<index_sample> sample;
       // A filter takes half as long as the plain loop, so for elements it gains only by dividing
       // the cache misses, or a little on a long index into more than the first-level cache.
