@@ -44,7 +44,7 @@ inline std::size_t scratch_of_sum(int threads, const integers& shape, int64_t co
 
 TEST_CASE("scratch grows with the index and the destination, not the threads", "[costs]") {
   constexpr int64_t count = 500'000;
-  for (const int threads : {1, 2, 16}) {
+  for (const int threads : {1, 2, 16, 64}) {
     for (const auto kind : {spread::uniform, spread::zipf}) {
       for (const auto& shape : {integers{200'000}, {50'000, 3}, {20'000, 64}}) {
         INFO(threads << " threads, " << name_of(kind) << ", " << Catch::Detail::stringify(shape));

@@ -165,16 +165,17 @@ TEST_CASE("a group that is short in each thread's share may still be long", "[st
   }
 }
 
-TEST_CASE("a destination that fits no cache is dealt into buckets", "[strategies]") {
+TEST_CASE("a destination that fits no cache is dealt even by one thread", "[strategies]") {
   constexpr int64_t slots = (1 << 22) + 5;
   const auto rows = random_indices(slots / 2 + 9, slots, spread::zipf);
   const auto old = numbers<float>(slots);
   const auto values = numbers<float>(std::ssize(rows), flavour::rough, 2);
   const auto x = vector_of<float>(old);
-  idx::index_add(idx::host{}, x, 0, indices(rows), vector_of<float>(values));
+  idx::thread_pool alone{1};
+  idx::index_add(idx::host{alone}, x, 0, indices(rows), vector_of<float>(values));
   CHECK_BITS(x, reduced<float>(old, flat(rows), values));
   x.store(old);
-  idx::index_copy(idx::host{}, x, 0, indices(rows), vector_of<float>(values));
+  idx::index_copy(idx::host{alone}, x, 0, indices(rows), vector_of<float>(values));
   CHECK_BITS(x, assigned(old, flat(rows), values));
 }
 

@@ -14,22 +14,22 @@ namespace idx::detail::host {
 class dealing : public bucketing {
  public:
   // The payload is the position, or with `carried_bytes` the source element itself.
-  [[IDX_OUT_OF_LINE]] dealing(context& c, const addressing& a, int64_t lanes, int bucket_bits,
+  [[IDX_OUT_OF_LINE]] dealing(context& c, const addressing& a, int64_t most_lanes, int bucket_bits,
                               int64_t carried_bytes)
       : bucketing{a.slots.size, bucket_bits,
                   carried_bytes > 0 ? 32 : bits_to_number(a.positions.size)},
-        lanes_{lanes},
-        chunk_bits_{chunk_bits_for(a.positions.size / (lanes * buckets()))} {
+        lanes_{std::clamp(a.positions.size / (least_pile * buckets()), int64_t{1}, most_lanes)},
+        chunk_bits_{chunk_bits_for(a.positions.size / (lanes_ * buckets()))} {
     // A pile may leave part of its first and of its last chunk unused.
-    const int64_t chunks = (divide_up(a.positions.size, lanes) >> chunk_bits_) + 2 * buckets();
-    entries_ = c.scratch_for<uint64_t>(lanes * chunks, chunk());
-    links_ = c.scratch_for<int64_t>(lanes, chunks);
-    piles_ = c.scratch_for<pile>(lanes, buckets());
+    const int64_t chunks = (divide_up(a.positions.size, lanes_) >> chunk_bits_) + 2 * buckets();
+    entries_ = c.scratch_for<uint64_t>(lanes_ * chunks, chunk());
+    links_ = c.scratch_for<int64_t>(lanes_, chunks);
+    piles_ = c.scratch_for<pile>(lanes_, buckets());
     const int64_t pitch = buckets() + prefetcher_reach / 8;
-    auto* const cursors = c.scratch_for<int64_t>(lanes, pitch);
-    c.parallel(lanes, [&](int64_t lane) {
+    auto* const cursors = c.scratch_for<int64_t>(lanes_, pitch);
+    c.parallel(lanes_, [&](int64_t lane) {
       const hand own{piles_ + lane * buckets(), cursors + lane * pitch, lane * chunks * chunk()};
-      deal(c, a, share(a.positions.size, lanes, lane), own, carried_bytes);
+      deal(c, a, share(a.positions.size, lanes_, lane), own, carried_bytes);
     });
   }
 
@@ -102,6 +102,7 @@ class dealing : public bucketing {
 
  private:
   static constexpr int most_chunk_bits = 8;
+  static constexpr int64_t least_pile = 64;  // on average, or its upkeep would outweigh its entries
 
   struct pile {
     int64_t first;  // entry

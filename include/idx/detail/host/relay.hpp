@@ -20,7 +20,7 @@ class relay {
   }
 
   // Less than two if a relay would not pay. Heads of one word may be many: they still fit in the
-  // scratch that a partition leaves.
+  // scratch that a dealing leaves.
   static int64_t legs_for(int64_t contributions, int64_t slots, int64_t row_bytes, int64_t lanes) {
     const int64_t legs = lesser(lanes, contributions / (16 * greater(slots, 1)));
     return legs < 2 || row_bytes <= 4 || has_few_heads(contributions, slots, row_bytes, legs) ? legs
