@@ -5,16 +5,22 @@
 
 #include "units.hpp"
 
-TEST_CASE("units built with different flags share one idx") {
+struct serial_sums {
   std::vector<int> index;
   std::vector<float> values;
   sums expected;
-  for (std::size_t i = 0; i < 800; ++i) {
-    index.push_back(static_cast<int>(i % 4));
-    values.push_back(1 / static_cast<float>(i + 1));
-    expected.narrow[i % 4] += 0.1F * values[i];
-    expected.wide[i % 4] += 0.1 * values[i];
+
+  serial_sums() {
+    for (std::size_t i = 0; i < 800; ++i) {
+      index.push_back(static_cast<int>(i % 4));
+      values.push_back(1 / static_cast<float>(i + 1));
+      expected.narrow[i % 4] += 0.1F * values[i];
+      expected.wide[i % 4] += 0.1 * values[i];
+    }
   }
+};
+
+TEST_CASE_METHOD(serial_sums, "units built with different flags share one idx") {
   const sums baseline = baseline_unit(index, values);
   expected.pool = baseline.pool;
   CHECK(baseline == expected);
@@ -25,6 +31,12 @@ TEST_CASE("units built with different flags share one idx") {
 }
 
 #ifdef HAS_NVCC_UNIT
+TEST_CASE_METHOD(serial_sums, "an extern device policy launches another unit's kernels") {
+  const std::vector<float> narrow = gpu_unit(index, values);
+  if (narrow.empty()) SKIP("no GPU");
+  CHECK(narrow == std::vector(expected.narrow.begin(), expected.narrow.end()));
+}
+
 // Each has its own kernels, but the loader gives them one copy of idx's static variables.
 TEST_CASE("two shared libraries each launch their own kernels") {
   for (const char* path : {FIRST_PLUGIN, SECOND_PLUGIN, FIRST_PLUGIN}) {

@@ -14,3 +14,6 @@ struct sums {
 sums baseline_unit(const std::vector<int>& index, const std::vector<float>& values);
 sums native_unit(const std::vector<int>& index, const std::vector<float>& values);
 sums nvcc_unit(const std::vector<int>& index, const std::vector<float>& values);
+
+// The narrow sums by the extern device policy, or none where there is no GPU.
+std::vector<float> gpu_unit(const std::vector<int>& index, const std::vector<float>& values);

@@ -1,0 +1,3 @@
+#include "policies.hpp"
+
+template struct idx::policy<float, idx::device, idx::mode::deterministic>;
