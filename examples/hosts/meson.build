@@ -40,3 +40,20 @@ test(
   timeout: 900,
   verbose: true,
 )
+
+# For ./dev compile-cuda. A CPU build of PyTorch has the CUDA headers, but not their library, nor
+# the one generated header, which only Windows needs.
+if have_cuda
+  query = 'from torch.utils.cpp_extension import include_paths as p; print(*p(), sep="\\n", end="")'
+  torch_args = ['-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE']
+  foreach folder : run_command('python3', '-c', query, check: true).stdout().split('\n')
+    torch_args += '-isystem=' + folder
+  endforeach
+  static_library(
+    'pytorch_cuda',
+    'pytorch/cuda.cu',
+    cuda_args: [cuda_args, torch_args],
+    dependencies: idx_dep,
+    build_by_default: false,
+  )
+endif
