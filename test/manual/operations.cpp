@@ -102,6 +102,9 @@ void groups() {
   const floats y{1, 5, 5, 2};
   show(idx::segment_reduce(cpu, y, 0, idx::by_lengths(ints{3, 1}), idx::sum));  // prints [11, 2]
 
+  const ints offsets{0, 1, 1, 4};  // y[0:1], y[1:1] and y[1:4]
+  show(idx::segment_reduce(cpu, y, 0, idx::by_offsets(offsets), idx::sum));  // prints [1, 0, 12]
+
   const idx::grouping by{cpu, ints{0, 1, 1, 0}, 2};
   show(by.offsets());                                   // prints [0, 2, 4]
   show(by.permutation());                               // prints [0, 3, 1, 2]
