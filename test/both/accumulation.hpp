@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "manual/index_multiply.hpp"
 #include "support/access.hpp"
 #include "support/reducing.hpp"
 
@@ -185,6 +186,12 @@ SPACE_TEST("a source may be of a type that widens exactly", "[order]") {
   check_widening<float, idx::bfloat16>(e, converted<float>(coarse), coarse);
   const auto small = numbers<int8_t>(count);
   check_widening<int64_t, int8_t>(e, converted<int64_t>(small), small);
+}
+
+SPACE_TEST("index_multiply multiplies by every duplicate", "[order]") {
+  const auto x = vector_of<float>({2, 5});
+  idx::index_multiply(e, x, 0, indices({1, 1}), vector_of<float>({2, 3}));
+  CHECK_BITS(x, list<float>{2, 30});
 }
 
 }  // namespace test::accumulation

@@ -1,8 +1,9 @@
-// The code of docs/extending.md, and the new operation of docs/architecture.md.
+// The code of docs/extending.md, and a call of the new operation of docs/architecture.md.
 #include <cmath>
 #include <idx/idx.hpp>
 #include <vector>
 
+#include "index_multiply.hpp"
 #include "show.hpp"
 
 namespace picture {
@@ -35,18 +36,6 @@ fixed idx::scalar_traits<fixed>::narrow(double x) {
 struct either_bit {
   IDX_HOST_DEVICE int operator()(int a, int b) const { return a | b; }
 };
-
-namespace idx {
-/// Multiplies slice `index[i]` of `x` by slice `i` of the source.
-template <executor E, destination X, source_for<element_t<X>> S>
-void index_multiply(const E& e, X&& x, std::int64_t dim, const index_for<E>& index,
-                    const S& source) {
-  detail::modify(e, "index_multiply", x, [&](auto& c) {
-    detail::write_rows(c, dim, index, c.template source<element_t<X>>(source), bounds::strict,
-                       detail::writer_for<E, X, S, prod_t>{prod, true});
-  });
-}
-}  // namespace idx
 
 int main() {
   const idx::host cpu;
