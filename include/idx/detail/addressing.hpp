@@ -162,6 +162,9 @@ struct addressing : row_geometry {
   // If not null, the positions grouped by slot, which an engine may use in place of the keys.
   const group_list* prepared = nullptr;
 
+  // Whether a slot depends on its position, and not only on the keys.
+  [[nodiscard]] bool is_batched() const { return batch.stride_bits(0) != 0; }
+
   [[nodiscard]] bool can_fail() const {
     for (const lowered_key& key : keys) {
       if (key.rule.can_fail()) return true;

@@ -319,13 +319,9 @@ struct key_source {
                  ? of_list(listed_slots<int32_t>(c, a), size, a.slots.size, g)
                  : of_list(listed_slots<int64_t>(c, a), size, a.slots.size, g);
     }
-    slot_reader reader{size,
-                       0,
-                       a.batch.stride_bits(0) != 0,
-                       checking::before,
-                       a.can_fail() ? c.open_gate() : c.earlier_gate(),
-                       {},
-                       {}};
+    slot_reader reader{
+        size, 0, a.is_batched(), checking::before, a.can_fail() ? c.open_gate() : c.earlier_gate(),
+        {},   {}};
     if (reader.batched) reader.batch = narrow_walk::of(a.batch, 0);
     for (const lowered_key& key : a.keys) {
       reader.arrays[reader.count++] = {key.data, key.rule, static_cast<uint32_t>(key.multiplier),

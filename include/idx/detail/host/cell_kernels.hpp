@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conversions.hpp"
+#include "hot_slot.hpp"
 #include "paired_sums.hpp"
 #include "row_loops.hpp"
 
@@ -32,7 +33,7 @@ template <bool Counts, class Rule>
     given.has_met_stray = true;
     return true;
   };
-  // Through memory, each contribution to a hot slot would wait for the last one's store.
+  // Through memory, each contribution to a repeated slot would wait for the last one's store.
   if (mostly_repeats(slots, count)) {
     for (int64_t i = 0; i < count;) {
       const int64_t slot = slots[i];
@@ -116,11 +117,26 @@ void accumulate(const void* erased, isa level, cells& given, const int64_t* slot
                 const places& amounts, int64_t count) {
   const Rule& rule = *static_cast<const Rule*>(erased);
   if (given.width > 1) return accumulate_rows(rule, level, given, slots, amounts, count);
-  if constexpr (AnyOrder) {
-    if (!given.needs_runs)
-      return accumulate_elements<false>(rule, given, slots, amounts.base, count);
+  using state = typename Rule::state;
+  const auto add = [&](const int64_t* to, const byte* from, int64_t size) IDX_MELT {
+    if constexpr (AnyOrder) {
+      if (!given.needs_runs) return accumulate_elements<false>(rule, given, to, from, size);
+    }
+    accumulate_elements<true>(rule, given, to, from, size);
+  };
+  int64_t done = 0;
+  if constexpr (real_float<state>) {
+    for (int64_t size = 0;; done += size) {
+      size = lesser(block_size, count - done);
+      const int64_t hot = hot_slot_of(slots + done, size, given.limit);
+      if (hot == left_out) break;
+      set_aside<state> others;
+      const int64_t aside = accumulate_hot(rule, given, hot, slots + done,
+                                           amounts.base + done * size_of<state>, size, others);
+      add(others.slots, reinterpret_cast<const byte*>(others.amounts), aside);
+    }
   }
-  accumulate_elements<true>(rule, given, slots, amounts.base, count);
+  add(slots + done, amounts.base + done * size_of<state>, count - done);
 }
 
 // A fold with an identity, with its types erased.

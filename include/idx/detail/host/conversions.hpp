@@ -86,7 +86,7 @@ template <class Fold, class Value = typename Fold::value, class State = typename
 [[IDX_OUT_OF_LINE]] void finish_all(const void* erased, isa level, byte* values, const byte* states,
                                     const int64_t* counts, int64_t n) {
   if (counts != nullptr) {
-    const Fold& fold = *static_cast<const Fold*>(erased);
+    const Fold fold = *static_cast<const Fold*>(erased);  // which no store can change
     for (int64_t i = 0; i < n; ++i) {
       const auto total = load<State>(states + i * size_of<State>);
       store(values + i * size_of<Value>, fold.finish(total, greater(counts[i], 1)));

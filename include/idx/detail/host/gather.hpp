@@ -34,16 +34,19 @@ class gathered_block {
   }
 
  private:
-  slot_block set_gaps_aside(const slot_block& block) {
-    present_ = 0;
+  [[IDX_TIGHT_LOOP]] slot_block set_gaps_aside(const slot_block block) {
+    const places dense = dense_;  // local copies, which no store can change
+    const byte* const origin = a_.dense;
+    int64_t present = 0;
     for (int64_t i = 0; i < block.size; ++i) {
       const int64_t slot = block.slots[i];
-      const int64_t offset = dense_[i] - a_.dense;
-      table_list_[present_] = slot;
-      dense_list_[present_] = gap_list_[absent_] = offset;
-      present_ += slot != left_out ? 1 : 0;
-      absent_ = i + 1 - present_;
+      const int64_t offset = dense[i] - origin;
+      table_list_[present] = slot;
+      dense_list_[present] = gap_list_[i - present] = offset;
+      present += slot != left_out ? 1 : 0;
     }
+    present_ = present;
+    absent_ = block.size - present;
     dense_ = {a_.dense, 1, dense_list_};
     return {table_list_, present_, false};
   }
@@ -65,8 +68,8 @@ class gathered_block {
 IDX_MELT inline void prefetch_next_stretch(const addressing& a, const strip& next, range block) {
   const int64_t bytes = a.batch_slots * a.slots.stride(0);
   const int64_t batch = block.begin / a.batch_positions;
-  const bool is_batched = a.batch_positions < a.positions.size;
-  const int64_t slot = is_batched ? lesser((batch + 1) * a.batch_slots, a.slots.size - 1) : 0;
+  const bool has_stretches = a.batch_positions < a.positions.size;
+  const int64_t slot = has_stretches ? lesser((batch + 1) * a.batch_slots, a.slots.size - 1) : 0;
   const byte* stretch = a.table + next.in_table + a.slots.at(slot)[0];
   const int64_t begin = (block.begin - batch * a.batch_positions) * bytes / a.batch_positions;
   const int64_t end = lesser(begin + block.size() * bytes / a.batch_positions, bytes);
@@ -82,8 +85,8 @@ inline void gather_rows(const context& c, const addressing& a, const constant_it
   const bool block_by_block = a.inner.rank > 1 && all.widest() * a.item < cache_line;
 
   const int64_t stretch = a.batch_slots * a.slots.stride(0);
-  const bool is_batched = a.batch_positions < a.positions.size;
-  const bool sweeps = (is_batched || a.outer.size > 1) && !block_by_block && stretch > 0 &&
+  const bool has_stretches = a.batch_positions < a.positions.size;
+  const bool sweeps = (has_stretches || a.outer.size > 1) && !block_by_block && stretch > 0 &&
                       a.batch_positions >= block_size / 2 &&
                       stretch <= lesser(near_bytes / 4, 16 * a.batch_positions);
 
@@ -99,8 +102,8 @@ inline void gather_rows(const context& c, const addressing& a, const constant_it
               const range positions{wanted * block, lesser((wanted + 1) * block, a.positions.size)};
               if (std::exchange(loaded, wanted) != wanted) current.load(positions);
               if (sweeps) {
-                prefetch_next_stretch(a, all[is_batched ? slow : lesser(slow + 1, all.size() - 1)],
-                                      positions);
+                prefetch_next_stretch(
+                    a, all[has_stretches ? slow : lesser(slow + 1, all.size() - 1)], positions);
               }
               current.move(all[block_by_block ? fast : slow], fill.get());
               if (++fast == period) fast = 0, ++slow;

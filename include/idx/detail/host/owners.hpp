@@ -196,16 +196,12 @@ class owners {
     for_each_block(entries, [&](range part) {
       alignas(cache_line) int64_t slots[block_size];
       const slot_block block{slots, part.size(), false};
-      if (carries_ && source_item_ == 2) {
-        alignas(cache_line) uint16_t values[block_size];
+      const auto feed_carried = [&]<class Word>(Word /*word*/) IDX_MELT {
+        alignas(cache_line) Word values[block_size];
         next.unpack(part.size(), slots, values);
-        return sink({block, stepped{reinterpret_cast<byte*>(values), 2}});
-      }
-      if (carries_) {
-        alignas(cache_line) uint32_t values[block_size];
-        next.unpack(part.size(), slots, values);
-        return sink({block, stepped{reinterpret_cast<byte*>(values), 4}});
-      }
+        sink({block, stepped{reinterpret_cast<byte*>(values), size_of<Word>}});
+      };
+      if (carries_) return source_item_ == 2 ? feed_carried(uint16_t{}) : feed_carried(uint32_t{});
       alignas(cache_line) int64_t positions[block_size];
       next.unpack(part.size(), slots, positions);
       sink({block, places_of(a_.dense, a_.positions, positions, part.size(), positions)});

@@ -33,7 +33,7 @@ class paired_sums {
   }
 
  private:
-  static constexpr int64_t most_slots = 2048;
+  static constexpr int64_t most_slots = 8 * block_size / 3;  // as many as a block can repay
 
   // From 2^23 on, a float counts in its lowest bits. A length is shifted so that a full run sets
   // the top bit of the pair's sixth byte.

@@ -35,14 +35,15 @@ class cell_reduction {
   void run() {
     const int64_t tasks = teams_ * owners_.size();
     auto* spaces = c_.scratch_for<workspace>(tasks);
-    const int64_t rooms = rooms_for(tasks);
+    const bool relays = has_relay();
+    const int64_t rooms = relays ? tasks : rooms_for(tasks);
     allocate(spaces, tasks, rooms);
     if constexpr (AnyOrder) {
       if (merges_) return reduce_and_merge(spaces, tasks);
     }
     // A lone owner has read every index before it writes.
     const bool is_safe = index_.has_checked() || (owners_.size() == 1 && !in_table_);
-    if (has_relay() || (!is_safe && !in_table_ && strips_.size() == 1)) {
+    if (relays || (!is_safe && !in_table_ && strips_.size() == 1)) {
       return reduce_then_settle(spaces, tasks);
     }
     if (!is_safe) index_.check();
@@ -102,8 +103,8 @@ class cell_reduction {
   // How many sets of cells the tasks need. Many buckets take turns with a few, which stay in cache.
   [[nodiscard]] int64_t rooms_for(int64_t tasks) const {
     const int64_t few = lanes_ * tasks_per_lane;
-    const bool take_turns = tasks > 2 * few && owners_.slots_a_bucket() > 0 && !in_table_ &&
-                            strips_.size() == 1 && !has_relay();
+    const bool take_turns =
+        tasks > 2 * few && owners_.slots_a_bucket() > 0 && !in_table_ && strips_.size() == 1;
     return take_turns ? few : tasks;
   }
 
@@ -275,30 +276,35 @@ class cell_reduction {
   // By now a slot has been touched exactly if its last run is not empty.
   [[IDX_OUT_OF_LINE]] void settle(const workspace& space, const strip& columns) const {
     const int64_t width = space.width;
-    for_each_stretch(space, columns,
-                     [&](int64_t slot, const row_places& rows, int64_t count) IDX_MELT {
-                       alignas(cache_line) byte values[buffer_bytes];
-                       int64_t counts[block_size];
-                       for (int64_t i = 0; i < count && space.counts != nullptr; ++i) {
-                         std::fill_n(counts + i * width, width, space.counts[slot + i]);
-                       }
-                       folder_.finish(folder_.fold, c_.level, values, space.rows()[slot],
-                                      space.counts != nullptr ? counts : nullptr, count * width);
-                       write_touched(rows, {values, width * a_.item},
-                                     reinterpret_cast<byte*>(space.lengths + slot), count);
-                     });
+    for_each_stretch(
+        space, columns, [&](int64_t slot, const row_places& rows, int64_t count) IDX_MELT {
+          alignas(cache_line) byte values[buffer_bytes];
+          int64_t spread[block_size];
+          const int64_t* counts = space.counts != nullptr ? space.counts + slot : nullptr;
+          if (counts != nullptr && width > 1) {
+            for (int64_t i = 0; i < count; ++i) std::fill_n(spread + i * width, width, counts[i]);
+            counts = spread;
+          }
+          folder_.finish(folder_.fold, c_.level, values, space.rows()[slot], counts, count * width);
+          write_touched(rows, {values, width * a_.item},
+                        reinterpret_cast<byte*>(space.lengths + slot), count);
+        });
   }
 
   void write_touched(const row_places rows, const stepped values, const byte* touched,
                      int64_t count) const {
     const stepped to{rows.first.base, rows.first.stride};
-    int64_t done = 0;
-    if (folder_.move_touched != nullptr && values.stride == a_.item && to.stride == a_.item) {
-      done = count & -64;
-      folder_.move_touched(c_.level, to.base, values, touched, done);
+    if (folder_.move_touched != nullptr && values.stride == a_.item && to.stride == a_.item &&
+        count >= 64) {
+      folder_.move_touched(c_.level, to.base, values, touched, count & -64);
+      const int64_t last = count - 64;  // some are written twice
+      if (count % 64 != 0) {
+        folder_.move_touched(c_.level, to[last], {values[last], a_.item}, touched + last, 64);
+      }
+      return;
     }
     int64_t chosen[block_size];
-    const int64_t found = list_chosen({touched, 1}, {done, count}, chosen);
+    const int64_t found = list_chosen({touched, 1}, {0, count}, chosen);
     const any_mover move{rows.step == a_.item ? values.stride : a_.item};
     for (int64_t i = 0; i < found; ++i) {
       byte* element = to[chosen[i]];

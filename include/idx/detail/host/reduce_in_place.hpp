@@ -133,13 +133,16 @@ template <class Fold>
                                       has_far_rows(a));
     }
   }
+  const bool is_constant = weighs_first && amounts.stride == 0;
   if (columns.width == 1 && table.stride == a.item && amounts.list == nullptr &&
-      amounts.stride == source_item && (weighs_first || !fold.is_weighted())) {
+      (amounts.stride == source_item || is_constant) && (weighs_first || !fold.is_weighted())) {
     const byte* weighed = amounts.base;
     alignas(cache_line) byte products[weighs_first ? block_size * source_item : 1];
+    alignas(cache_line) byte copies[sizeof products];
     if constexpr (weighs_first) {
+      if (is_constant) weighed = contiguous({amounts, 0}, block.size, 1, source_item, copies);
       if (fold.is_weighted()) {
-        take_all<Fold>(&fold, level, products, amounts.base, block.size);
+        take_all<Fold>(&fold, level, products, weighed, block.size);
         weighed = products;
       }
     }

@@ -100,7 +100,7 @@ class slot_reader {
     has_gaps_ = false;
     const int64_t count = part.size();
     if (is_plain()) return {coordinates(a_.keys[0], part), count, has_gaps_};
-    if (is_batched()) {
+    if (a_.is_batched()) {
       list_offsets(a_.batch, part, slots_);
     } else {
       std::fill_n(slots_, count, 0);
@@ -143,7 +143,7 @@ class slot_reader {
 
   // Whether an index within its axis is its own slot.
   [[nodiscard]] bool is_plain() const {
-    return a_.keys.size() == 1 && a_.keys[0].multiplier == 1 && !is_batched();
+    return a_.keys.size() == 1 && a_.keys[0].multiplier == 1 && !a_.is_batched();
   }
 
   // Whether any index so far lay outside its axis, and was moved or left out.
@@ -157,8 +157,6 @@ class slot_reader {
   }
 
  private:
-  [[nodiscard]] bool is_batched() const { return a_.batch.rank > 1 || a_.batch.stride(0) != 0; }
-
   [[nodiscard]] bool has_relative_slots() const {
     return a_.keys.size() == 1 && a_.keys[0].multiplier == 1 && a_.slots.rank == 1 &&
            a_.batch.stride(0) == 0;

@@ -118,8 +118,7 @@ class lowering {
   // A grouping spares the engines their own only if its positions and groups are just theirs.
   void offer(const group_list* groups) {
     if (groups == nullptr || groups->groups != a_.slots.size) return;
-    const bool batched = a_.batch.stride_bits(0) != 0;
-    if (!batched && groups->size == a_.positions.size) a_.prepared = groups;
+    if (!a_.is_batched() && groups->size == a_.positions.size) a_.prepared = groups;
   }
 
   const selection& chosen_;
