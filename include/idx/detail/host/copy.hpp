@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "line_stream.hpp"
 #include "movers.hpp"
 #include "shuffle.hpp"
 
@@ -149,19 +150,6 @@ class tiled_copy {
     }
   }
 
-  // What lies `lead` bytes from the source is prefetched.
-  void stream(byte* target, const byte* source, int64_t bytes, int64_t lead) const {
-    const range lines = whole_lines(target, bytes);
-    std::memcpy(target, source, static_cast<size_t>(lines.begin));
-    dispatch(level_, [=](auto tag) IDX_MELT {
-      for (int64_t b = lines.begin; b < lines.end; b += decltype(tag)::vector_bytes) {
-        prefetch_far(source + b + lead);
-        stream_vector(tag, target + b, source + b);
-      }
-    });
-    std::memcpy(target + lines.end, source + lines.end, static_cast<size_t>(bytes - lines.end));
-  }
-
   IDX_MELT void copy_line(const offsets<3>& at, int64_t count) const {
     const stepped target{job_.target + at[to], along_.stride[to]};
     const stepped source{job_.source + at[from], along_.stride[from]};
@@ -172,9 +160,11 @@ class tiled_copy {
     }
     if (shuffle_) return (*shuffle_)(level_, target.base, source.base, count, lead_, streams_);
     if (streams_ && source.stride == item_)
-      return stream(target.base, source.base, count * item_, prefetcher_reach);
+      return stream_bytes(level_, target.base, source.base, count * item_, prefetcher_reach);
     if (streams_ && item_ >= least_streamed) {
-      for (int64_t i = 0; i < count; ++i) stream(target[i], source[i], item_, source.stride);
+      for (int64_t i = 0; i < count; ++i) {
+        stream_bytes(level_, target[i], source[i], item_, source.stride);
+      }
       return;
     }
     move_line(target, source, count, item_);

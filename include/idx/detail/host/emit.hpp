@@ -57,11 +57,12 @@ void split_off_coordinate(isa level, uint32_t* positions, int64_t count, int64_t
 
 template <class Index>
 void write_narrow_coordinates(isa level, const coordinates_job& job, uint32_t* positions,
-                              int64_t row, int64_t count) {
+                              int64_t row, int64_t count, bool streams) {
   for (int d = job.rank - 1; d >= 0; --d) {
     alignas(cache_line) Index buffer[block_size + 64];
     const stepped out{job.out + row * job.row_stride + d * job.column_stride, job.row_stride};
-    const bool direct = out.stride == size_of<Index>;
+    const bool direct = out.stride == size_of<Index> && !streams;
+    if (streams) prefetch_far(out[count]);  // a line that the next rows share
     Index* column = direct ? reinterpret_cast<Index*>(out.base) : buffer;
     if (d > 0) {
       split_off_coordinate(level, positions, count, job.extents[d].value, column);
@@ -71,7 +72,12 @@ void write_narrow_coordinates(isa level, const coordinates_job& job, uint32_t* p
                    [=](int64_t i) IDX_MELT { column[i] = static_cast<Index>(positions[i]); });
       });
     }
-    if (!direct) move_line(out, {reinterpret_cast<byte*>(buffer), job.item}, count, job.item);
+    const stepped staged{reinterpret_cast<byte*>(buffer), job.item};
+    if (streams) {
+      stream_bytes(level, out.base, staged.base, count * job.item, 0);
+    } else if (!direct) {
+      move_line(out, staged, count, job.item);
+    }
   }
 }
 
@@ -87,9 +93,11 @@ inline void write_wide_coordinates(const coordinates_job& job, int64_t position,
 }
 
 inline void run_coordinates(context& c, const bitmap& ones, const coordinates_job& job) {
+  const int64_t bytes = lesser(*ones.total, job.capacity) * job.rank * job.item;
+  const bool streams = job.row_stride == job.item && bytes >= cached_bytes / 2;
   const auto narrow = [&](uint32_t* positions, int64_t row, int64_t count) {
-    job.item == 8 ? write_narrow_coordinates<int64_t>(c.level, job, positions, row, count)
-                  : write_narrow_coordinates<int32_t>(c.level, job, positions, row, count);
+    job.item == 8 ? write_narrow_coordinates<int64_t>(c.level, job, positions, row, count, streams)
+                  : write_narrow_coordinates<int32_t>(c.level, job, positions, row, count, streams);
   };
   const auto wide = [&](const int64_t* positions, int64_t row, int64_t count) {
     for (int64_t i = 0; i < count; ++i) write_wide_coordinates(job, positions[i], row + i);
@@ -97,6 +105,7 @@ inline void run_coordinates(context& c, const bitmap& ones, const coordinates_jo
   for_each_chunk(c, ones, job.capacity, [&](const bitmap_chunk& chunk) {
     ones.size <= INT32_MAX ? for_each_listing<uint32_t>(c.level, ones.words, chunk, narrow)
                            : for_each_listing<int64_t>(c.level, ones.words, chunk, wide);
+    if (streams) finish_streaming();
   });
 }
 

@@ -6,6 +6,19 @@
 
 namespace idx::detail::host {
 
+// One long piece. What lies `lead` bytes from the source is prefetched.
+inline void stream_bytes(isa level, byte* target, const byte* source, int64_t bytes, int64_t lead) {
+  const range lines = whole_lines(target, bytes);
+  std::memcpy(target, source, static_cast<size_t>(lines.begin));
+  dispatch(level, [=](auto tag) IDX_MELT {
+    for (int64_t b = lines.begin; b < lines.end; b += decltype(tag)::vector_bytes) {
+      prefetch_far(source + b + lead);
+      stream_vector(tag, target + b, source + b);
+    }
+  });
+  std::memcpy(target + lines.end, source + lines.end, static_cast<size_t>(bytes - lines.end));
+}
+
 // Pieces gather in a buffer, and leave it as whole lines. The first and last lines may be shared
 // with another thread, and are written in the usual way.
 class line_stream {

@@ -35,6 +35,8 @@ int64_t mark_elements(const void* erased, isa level, const byte* elements, int64
     };
     int64_t ones = 0;
     for (int64_t w = 0; w < count / 64; ++w, next += 64 * sizeof(element)) {
+      if constexpr (sizeof(element) <= 16)
+        prefetch_stream<64>(reinterpret_cast<const element*>(next));
       constexpr bool is_mask = tests_bits<Test> && sizeof(element) == 1;
       if constexpr (!is_mask) {
         for (int64_t i = 0; i < 64; ++i) judge(i);
