@@ -249,8 +249,7 @@ SPACE_TEST("indices that are sorted but for one place keep the one order", "[ord
   }
 }
 
-SPACE_TEST("wide rows that all go to one slot fold each column alike", "[order]") {
-  constexpr int64_t count = 70'001;
+inline void check_wide_rows_into_one(const space& e, int64_t count) {
   constexpr int64_t width = 9001;
   const auto row = numbers<float>(width);
   const auto source = vector_of<float>(row);
@@ -261,6 +260,14 @@ SPACE_TEST("wide rows that all go to one slot fold each column alike", "[order]"
   for (int64_t column = 0; column < width; column += 250) {
     CHECK(sums[column] == reduced<float>({0}, flat(raw), list<float>(count, row[column]))[0]);
   }
+}
+
+SPACE_TEST("wide rows that all go to one slot fold each column alike", "[order]") {
+  check_wide_rows_into_one(e, 1001);
+}
+
+SPACE_TEST("wide rows that all go to one slot fold alike on three levels", "[order][large]") {
+  check_wide_rows_into_one(e, 70'001);
 }
 
 }  // namespace test::proportions

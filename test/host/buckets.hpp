@@ -1,4 +1,4 @@
-// Elements that the host deals into buckets, and sums that it keeps in pairs.
+// Elements that the host deals into buckets, and sums that it keeps in pairs or in a register.
 #pragma once
 
 #include "host/strategies.hpp"
@@ -72,6 +72,38 @@ TEST_CASE("sums in pairs keep their runs from block to block, and batch to batch
       CHECK_BITS(x, reduced<float>(old, flat(slots), values));
     }
   }
+}
+
+TEMPLATE_TEST_CASE("a hot slot keeps its runs among the others", "[strategies]", float, double) {
+  constexpr int64_t slots = 3000;
+  // The hot slot moves, and the others include a warm one whose own runs fill up.
+  auto rows = random_indices(150'001, slots, spread::hot);
+  for (int64_t i = 0; i < std::ssize(rows); ++i) {
+    if (i % 11 == 0) rows[i] = 7;
+    if (i / 20'000 % 2 == 1) rows[i] = slots - 1 - rows[i];
+  }
+  for (const auto kind : {flavour::rough, flavour::special}) {
+    const auto old = numbers<TestType>(slots, kind);
+    const auto values = numbers<TestType>(std::ssize(rows), kind, 2);
+    for (const auto& v : variants()) {
+      INFO(v.name);
+      const auto x = vector_of<TestType>(old);
+      idx::index_add(v.executor, x, 0, indices(rows), vector_of<TestType>(values));
+      CHECK_BITS(x, reduced<TestType>(old, flat(rows), values));
+    }
+  }
+}
+
+TEST_CASE("a hot slot may be a bad index, or stand beside one", "[strategies][errors]") {
+  const auto old = numbers<float>(300);
+  const auto x = vector_of<float>(old);
+  const auto values = vector_of<float>(numbers<float>(20'000));
+  auto rows = random_indices(20'000, 300, spread::hot);
+  rows[700] = 300;
+  CHECK_THROWS_AS(idx::index_add(idx::host{}, x, 0, indices(rows), values), idx::index_error);
+  std::ranges::replace(rows, 100, int64_t{1} << 40);
+  CHECK_THROWS_AS(idx::index_add(idx::host{}, x, 0, indices(rows), values), idx::index_error);
+  CHECK_BITS(x, old);
 }
 
 }  // namespace test::buckets

@@ -12,8 +12,11 @@ shards=12
 
 # The tools spend much of their time on the host. Some tests make the runtime refuse a call.
 under() {
+  local pace=()
+  # Otherwise racecheck loses track of launches from several threads.
+  [[ $1 != racecheck ]] || pace=(--force-synchronization-limit 1)
   seq 0 $((shards - 1)) | xargs -n 1 -P $((($(nproc) + 2) / 3)) \
-    compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
+    compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no "${pace[@]}" \
     "$program" "$tests" --allow-running-no-tests --durations yes --order rand --rng-seed 1 \
     --shard-count "$shards" --shard-index
 }
