@@ -101,6 +101,7 @@ TEST_CASE("a hot slot may be a bad index, or stand beside one", "[strategies][er
   auto rows = random_indices(20'000, 300, spread::hot);
   rows[700] = 300;
   CHECK_THROWS_AS(idx::index_add(idx::host{}, x, 0, indices(rows), values), idx::index_error);
+  rows[700] = 0;
   std::ranges::replace(rows, 100, int64_t{1} << 40);
   CHECK_THROWS_AS(idx::index_add(idx::host{}, x, 0, indices(rows), values), idx::index_error);
   CHECK_BITS(x, old);

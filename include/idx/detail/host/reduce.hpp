@@ -84,7 +84,8 @@ inline bool suits_table_cells(const context& c, const addressing& a) {
 // slots. It must first read the whole index, which pays only outside the nearest caches.
 inline bool beats_cells(const context& c, const addressing& a, survey& index, freedoms allowed) {
   // In a bucket, a counter costs less than that read, and the pass stays in cache.
-  if (owners::localises(a, allowed.source_item, cell_reduction::lanes_for(c, a)) &&
+  if (a.batch_slots == a.slots.size &&
+      owners::localises(a, allowed.source_item, cell_reduction::lanes_for(c, a)) &&
       a.slots.size <= 4 * a.positions.size && !index.ascends())
     return false;
   if (a.positions.size < (a.inner.size == 1 ? 1 : 4) * a.slots.size) return true;
