@@ -7,5 +7,6 @@
 #include "host/heap.hpp"
 #include "host/memory.hpp"
 #include "host/strategies.hpp"
+#include "host/streaming.hpp"
 #include "host/threads.hpp"
 #include "host/views.hpp"

@@ -309,28 +309,6 @@ TEST_CASE("repeats are listed across blocks and tasks", "[strategies]") {
   }
 }
 
-TEST_CASE("a copy that no cache holds is written past the caches", "[strategies]") {
-  constexpr int64_t width = 3001;
-  constexpr int64_t height = 2201;
-  idx::array<uint32_t, idx::host> x{{height, width}};
-  std::iota(x.begin(), x.end(), 0U);
-  for (const auto& v : variants()) {
-    for (const auto& dims : {idx::dims{}, {0}, {1}, {0, 1}}) {
-      const auto is_flipped = [&](int64_t dim) { return std::ranges::count(dims, dim) > 0; };
-      const auto flipped = idx::flip(v.executor, x, dims);
-      int64_t wrong = 0;
-      for (int64_t i = 0; i < height; ++i) {
-        const uint32_t* row = x.data() + (is_flipped(0) ? height - 1 - i : i) * width;
-        for (int64_t j = 0, backwards = is_flipped(1); j < width; ++j) {
-          wrong += flipped.data()[i * width + j] != row[backwards ? width - 1 - j : j];
-        }
-      }
-      INFO(v.name << ", " << dims.size() << " dims");
-      CHECK(wrong == 0);
-    }
-  }
-}
-
 TEST_CASE("all lanes sort a crowded bucket, in one pass or in two", "[strategies]") {
   idx::thread_pool pool{5};
   const auto e = idx::detail::forced(idx::host{pool}, route::grouped);

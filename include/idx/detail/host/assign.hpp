@@ -2,6 +2,7 @@
 #pragma once
 
 #include "owners.hpp"
+#include "streamed_rows.hpp"
 
 namespace idx::detail::host {
 
@@ -23,14 +24,29 @@ inline void assign_rows(const addressing& a, const strip& columns, const places&
             a.batch_slots);
 }
 
+// Whether many rows of whole lines go to a table that no cache holds.
+inline bool suits_streamed_rows(const addressing& a) {
+  const int64_t row = a.inner.size * a.item;
+  const bool is_line = a.inner.rank == 1 && a.outer.size == 1 &&
+                       a.inner.stride(0, addressing::in_table) == a.item &&
+                       a.inner.stride(0, addressing::in_dense) == a.item;
+  const uint64_t bits = address_of(a.table) | a.slots.stride_bits(0) | static_cast<uint64_t>(row);
+  return is_line && bits % cache_line == 0 && a.inner.size <= widest_to_move(a.item) &&
+         a.positions.size * row >= least_streamed_result && a.batch_slots * row > cached_bytes;
+}
+
 // Every row is written, in order.
 inline void assign_owned(context& c, const addressing& a) {
   survey index{c, a};
+  const bool streams = suits_streamed_rows(a);
   feed_in_place(
       c, a, index, a.item, c.settings.unique ? delivery::any_way : delivery::in_order,
       [&](const contributions& block, const strip& columns) {
         int64_t spare[block_size];
-        assign_rows(a, columns, rows_of(a, block, spare), block.source, block.size);
+        const places table = rows_of(a, block, spare);
+        if (!streams) return assign_rows(a, columns, table, block.source, block.size);
+        stream_scattered<listed>(c.level, table, block.source, block.size, columns.width * a.item);
+        finish_streaming();
       },
       [](context& call, owners& team, int64_t lanes) { team.drop_overwritten(call, lanes); });
 }

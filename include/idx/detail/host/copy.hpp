@@ -41,7 +41,7 @@ class tiled_copy {
     if (step > item_ && step <= cache_line && across_.stride[from] < 0) {
       gapped_span_ = along_.tile * step;
     }
-    streams_ = 2 * walk.size * job.item >= 3 * cached_bytes && along_.stride[to] == item_ &&
+    streams_ = walk.size * job.item >= least_streamed_result && along_.stride[to] == item_ &&
                along_.tile * item_ >= least_streamed;
     if (shuffle_ || gapped_span_ > 0) lead_ = prefetch_lead();
   }

@@ -94,7 +94,7 @@ inline void write_wide_coordinates(const coordinates_job& job, int64_t position,
 
 inline void run_coordinates(context& c, const bitmap& ones, const coordinates_job& job) {
   const int64_t bytes = lesser(*ones.total, job.capacity) * job.rank * job.item;
-  const bool streams = job.row_stride == job.item && bytes >= cached_bytes / 2;
+  const bool streams = job.row_stride == job.item && bytes >= least_streamed_result;
   const auto narrow = [&](uint32_t* positions, int64_t row, int64_t count) {
     job.item == 8 ? write_narrow_coordinates<int64_t>(c.level, job, positions, row, count, streams)
                   : write_narrow_coordinates<int32_t>(c.level, job, positions, row, count, streams);

@@ -4,6 +4,7 @@
 #include "../packed_table.hpp"
 #include "copy.hpp"
 #include "slot_reader.hpp"
+#include "streamed_rows.hpp"
 #include "strips.hpp"
 
 namespace idx::detail::host {
@@ -31,6 +32,19 @@ class gathered_block {
     if (absent_ == 0) return;
     move_rows(in_dense(columns, {a_.dense, 1, gap_list_}), {stepped{fill, 0}, 0}, absent_,
               columns.width, a_.item);
+  }
+
+  // The same past the caches. Returns false, with nothing done, unless the rows follow each other.
+  [[nodiscard]] bool stream(isa level, const strip& columns) const {
+    const int64_t row = columns.width * a_.item;
+    if (dense_.list != nullptr || dense_.stride != row ||
+        !columns.is_contiguous(a_.item, a_.item)) {
+      return false;
+    }
+    const int64_t reach = a_.batch_slots * row;
+    stream_gathered<listed>(level, dense_.base + columns.in_dense, table_ + columns.in_table,
+                            present_, row, prefetch_distance(reach, row));
+    return true;
   }
 
  private:
@@ -76,6 +90,13 @@ IDX_MELT inline void prefetch_next_stretch(const addressing& a, const strip& nex
   for (int64_t b = begin; b < end; b += cache_line) prefetch_far(stretch + b);
 }
 
+// Short rows from beyond the caches need every line buffer for their own misses.
+inline bool suits_streamed_result(const addressing& a) {
+  const int64_t row = a.inner.size * a.item;
+  return a.positions.size * a.outer.size * row >= least_streamed_result &&
+         (row >= 8 * cache_line || a.batch_slots <= cached_bytes / cache_line);
+}
+
 inline void gather_rows(const context& c, const addressing& a, const constant_item& fill) {
   const strips all{a, widest_to_move(a.item)};
   const int64_t row_work = all.widest() * a.item + work_per_index;
@@ -90,6 +111,7 @@ inline void gather_rows(const context& c, const addressing& a, const constant_it
                       a.batch_positions >= block_size / 2 &&
                       stretch <= lesser(near_bytes / 4, 16 * a.batch_positions);
 
+  const bool streams = suits_streamed_result(a);
   c.split(all.size() * blocks, lesser(block, a.positions.size) * row_work,
           [&](range part) IDX_MELT {
             gathered_block current{c, a};
@@ -105,9 +127,11 @@ inline void gather_rows(const context& c, const addressing& a, const constant_it
                 prefetch_next_stretch(
                     a, all[has_stretches ? slow : lesser(slow + 1, all.size() - 1)], positions);
               }
-              current.move(all[block_by_block ? fast : slow], fill.get());
+              const strip columns = all[block_by_block ? fast : slow];
+              if (!streams || !current.stream(c.level, columns)) current.move(columns, fill.get());
               if (++fast == period) fast = 0, ++slow;
             }
+            if (streams) finish_streaming();
           });
 }
 

@@ -6,6 +6,9 @@
 
 namespace idx::detail::host {
 
+// A result of this size would push what it is made from out of the caches.
+inline constexpr int64_t least_streamed_result = cached_bytes / 2;
+
 // One long piece. What lies `lead` bytes from the source is prefetched.
 inline void stream_bytes(isa level, byte* target, const byte* source, int64_t bytes, int64_t lead) {
   const range lines = whole_lines(target, bytes);
