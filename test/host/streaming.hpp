@@ -40,7 +40,7 @@ TEST_CASE("a copy that no cache holds is written past the caches", "[strategies]
 
 TEST_CASE("a large gather fills its rows at any width and alignment, and no more", "[strategies]") {
   constexpr int64_t slots = 301;
-  for (const int64_t width : {1, 3, 15, 16, 25, 129, 20'011}) {
+  for (const int64_t width : {1, 3, 15, 16, 25, 129, 5003}) {
     const auto x = numbered(slots, width);
     const int64_t count = least_words / width + 1;
     auto rows = random_indices(count, slots);
@@ -60,8 +60,18 @@ TEST_CASE("a large gather fills its rows at any width and alignment, and no more
   }
 }
 
+TEST_CASE("a large gather streams each stretch of an inner axis", "[strategies]") {
+  for (const int64_t width : {1, 17}) {
+    const integers shape{least_words / (700 * width) + 1, 90, width};
+    const auto values = noise<float>(size_of(shape));
+    const auto rows = random_indices(700, shape[1]);
+    CHECK_BITS(idx::index_select(idx::host{}, tensor<float>{shape, values}, 1, indices(rows)),
+               picked(values, reference::slices(shape, 1, rows)));
+  }
+}
+
 TEST_CASE("the last of the rows that are streamed to one place stays", "[strategies]") {
-  for (const int64_t width : {16, 48, 1024}) {
+  for (const int64_t width : {16, 48, 1024, 32'768}) {
     const int64_t slots = 2 * least_words / width + 1;
     const auto source = numbered(slots / 2 + 1, width);
     const auto rows = random_indices(slots / 2 + 1, slots, spread::zipf);

@@ -24,28 +24,29 @@ inline void assign_rows(const addressing& a, const strip& columns, const places&
             a.batch_slots);
 }
 
-// Whether many rows of whole lines go to a table that no cache holds.
-inline bool suits_streamed_rows(const addressing& a) {
-  const int64_t row = a.inner.size * a.item;
-  const bool is_line = a.inner.rank == 1 && a.outer.size == 1 &&
-                       a.inner.stride(0, addressing::in_table) == a.item &&
-                       a.inner.stride(0, addressing::in_dense) == a.item;
-  const uint64_t bits = address_of(a.table) | a.slots.stride_bits(0) | static_cast<uint64_t>(row);
-  return is_line && bits % cache_line == 0 && a.inner.size <= widest_to_move(a.item) &&
-         a.positions.size * row >= least_streamed_result && a.batch_slots * row > cached_bytes;
+// Whether a strip of each row fills whole lines, from a contiguous source.
+inline bool fills_lines(const addressing& a, const strip& columns, const places& table) {
+  const auto steps = static_cast<uint64_t>(table.stride | columns.width * a.item);
+  return columns.is_contiguous(a.item, a.item) &&
+         (address_of(table.base + columns.in_table) | steps) % cache_line == 0;
 }
 
 // Every row is written, in order.
 inline void assign_owned(context& c, const addressing& a) {
   survey index{c, a};
-  const bool streams = suits_streamed_rows(a);
+  const int64_t row = a.inner.size * a.item;
+  const bool streams =
+      a.positions.size * row >= least_streamed_result && a.batch_slots * row > cached_bytes;
   feed_in_place(
       c, a, index, a.item, c.settings.unique ? delivery::any_way : delivery::in_order,
       [&](const contributions& block, const strip& columns) {
         int64_t spare[block_size];
         const places table = rows_of(a, block, spare);
-        if (!streams) return assign_rows(a, columns, table, block.source, block.size);
-        stream_scattered<listed>(c.level, table, block.source, block.size, columns.width * a.item);
+        if (!streams || !fills_lines(a, columns, table)) {
+          return assign_rows(a, columns, table, block.source, block.size);
+        }
+        stream_scattered<listed>(c.level, table + columns.in_table, block.source + columns.in_dense,
+                                 block.size, columns.width * a.item);
         finish_streaming();
       },
       [](context& call, owners& team, int64_t lanes) { team.drop_overwritten(call, lanes); });

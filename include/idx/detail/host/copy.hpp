@@ -74,9 +74,6 @@ class tiled_copy {
   static constexpr int64_t line_bytes = int64_t{128} << 10;
   static constexpr int64_t tile_bytes = int64_t{16} << 10;
 
-  // A result that no cache holds is written past the caches, if its pieces are this long.
-  static constexpr int64_t least_streamed = 2048;
-
   struct axis {
     int64_t extent = 1;
     offsets<3> stride{};

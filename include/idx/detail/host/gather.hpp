@@ -14,6 +14,11 @@ class gathered_block {
  public:
   gathered_block(const context& c, const addressing& a)  // NOLINT(*-member-init)
       : a_{a}, reader_{c, a} {}
+  gathered_block(const gathered_block&) = delete;
+  gathered_block& operator=(const gathered_block&) = delete;
+  ~gathered_block() {
+    if (has_streamed_) finish_streaming();
+  }
 
   void load(range part) {
     slot_block block = reader_.read_relative(part);
@@ -35,15 +40,16 @@ class gathered_block {
   }
 
   // The same past the caches. Returns false, with nothing done, unless the rows follow each other.
-  [[nodiscard]] bool stream(isa level, const strip& columns) const {
+  [[nodiscard]] bool stream(isa level, const strip& columns) {
     const int64_t row = columns.width * a_.item;
-    if (dense_.list != nullptr || dense_.stride != row ||
+    if (dense_.list != nullptr || dense_.stride != row || present_ * row < least_streamed ||
         !columns.is_contiguous(a_.item, a_.item)) {
       return false;
     }
     const int64_t reach = a_.batch_slots * row;
     stream_gathered<listed>(level, dense_.base + columns.in_dense, table_ + columns.in_table,
                             present_, row, prefetch_distance(reach, row));
+    has_streamed_ = true;
     return true;
   }
 
@@ -71,6 +77,7 @@ class gathered_block {
   places dense_{nullptr, 0, nullptr};
   int64_t present_ = 0;
   int64_t absent_ = 0;
+  bool has_streamed_ = false;
   int64_t table_list_[block_size];
   int64_t dense_list_[block_size];
   int64_t gap_list_[block_size];
@@ -90,7 +97,7 @@ IDX_MELT inline void prefetch_next_stretch(const addressing& a, const strip& nex
   for (int64_t b = begin; b < end; b += cache_line) prefetch_far(stretch + b);
 }
 
-// Short rows from beyond the caches need every line buffer for their own misses.
+// Short rows from among very many need every line buffer for their own misses.
 inline bool suits_streamed_result(const addressing& a) {
   const int64_t row = a.inner.size * a.item;
   return a.positions.size * a.outer.size * row >= least_streamed_result &&
@@ -131,7 +138,6 @@ inline void gather_rows(const context& c, const addressing& a, const constant_it
               if (!streams || !current.stream(c.level, columns)) current.move(columns, fill.get());
               if (++fast == period) fast = 0, ++slow;
             }
-            if (streams) finish_streaming();
           });
 }
 

@@ -1,4 +1,5 @@
 // Writes contiguous memory past the caches, from pieces of any size and alignment.
+// `finish_streaming` must follow.
 #pragma once
 
 #include "primitives.hpp"
@@ -8,6 +9,8 @@ namespace idx::detail::host {
 
 // A result of this size would push what it is made from out of the caches.
 inline constexpr int64_t least_streamed_result = cached_bytes / 2;
+// A shorter stretch would have too many lines that it fills only in part.
+inline constexpr int64_t least_streamed = 2048;
 
 // One long piece. What lies `lead` bytes from the source is prefetched.
 inline void stream_bytes(isa level, byte* target, const byte* source, int64_t bytes, int64_t lead) {
@@ -49,7 +52,6 @@ class line_stream {
     send(isa_tag<isa::baseline>{}, end_);
     start_again();
     std::memcpy(first_, buffer_, static_cast<size_t>(end_));
-    finish_streaming();
   }
 
  private:

@@ -123,6 +123,7 @@ class register_sum {
       line_stream stream{rows_.table + groups.begin * rows_.slots.stride(0)};
       sum(groups, &stream);
       stream.finish();
+      finish_streaming();
     });
   }
 
